@@ -1,0 +1,1 @@
+"""The web server, the command line and the jobs: one package per noun."""

@@ -1,0 +1,1 @@
+"""Drivers, their wire-level simulators, and the station that runs a rig."""

@@ -1,0 +1,1 @@
+"""Arrays in; models, metrics and attributions out. No database and no web."""
