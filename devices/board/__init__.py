@@ -1,0 +1,1 @@
+"""The sensor board: a 6×6 pressure array and a vibration film."""

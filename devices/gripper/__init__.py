@@ -1,0 +1,1 @@
+"""The Robotiq 2F-85 gripper, over Modbus RTU."""

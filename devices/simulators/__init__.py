@@ -1,0 +1,1 @@
+"""Stand-ins that speak the real bytes, and the imagined fruit between their fingers."""
