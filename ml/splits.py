@@ -44,7 +44,7 @@ def given_split(names: Sequence[str], fruit: Sequence[str], labels: Sequence[str
     _require_one_part_per_fruit(names, fruit)
     _require_two_classes(labels)
     train, val, test = (np.flatnonzero([name == part for name in names]) for part in PARTS)
-    if untaught := set(labels) - {labels[row] for row in train}:
+    if untaught := set(labels) - {labels[row] for row in train.tolist()}:
         raise Untrainable(f"The split has no training rows of class {str(min(untaught))!r}.")
     if len(val) and len(test):
         return Split(train, val, test)

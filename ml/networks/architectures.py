@@ -1,0 +1,83 @@
+"""The citrus paper's Transformer, and our baselines. They differ only in the branch that reads a stream."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+from numpy.typing import NDArray
+
+from ml.preprocessing import STEPS
+
+Tensor = Any
+
+HEADS = 2
+KEY_WIDTH = 32
+UNITS = 64
+DROPOUT = 0.3
+MIN_WIDTH = 16
+
+
+@dataclass(frozen=True)
+class Architecture:
+    family: str
+    widths: tuple[int, ...]
+    n_classes: int
+
+    def build(self) -> keras.Model:
+        """Takes a tensor per stream. Gives the logits, then each stream's attention if the family has any."""
+        inputs = [keras.Input((STEPS, width)) for width in self.widths]
+        branches = [_BRANCHES[self.family](stream) for stream in inputs]
+        x = layers.Flatten()(layers.Concatenate()([features for features, *_ in branches]))
+        x = layers.Dropout(DROPOUT)(layers.Dense(UNITS, activation="relu")(x))
+        logits = layers.Dense(self.n_classes)(layers.Dense(UNITS, activation="relu")(x))
+        attention = [weights for _, *maps in branches for weights in maps]
+        return keras.Model(inputs, {"logits": logits, "attention": attention})
+
+
+def _transformer(x: Tensor) -> list[Tensor]:
+    # LayerNorm takes away each step's mean and scale, which is all that one or two channels have.
+    if x.shape[-1] < MIN_WIDTH:
+        x = layers.Dense(MIN_WIDTH)(x)
+    x = x + _positional_encoding(x.shape[-1])
+    normalised = layers.LayerNormalization()(x)
+    attended, attention = layers.MultiHeadAttention(HEADS, KEY_WIDTH)(
+        normalised, normalised, return_attention_scores=True
+    )
+    return [layers.Dropout(DROPOUT)(layers.LayerNormalization()(x + attended)), attention]
+
+
+def _lstm(x: Tensor) -> list[Tensor]:
+    return _pooled(layers.LSTM(UNITS, return_sequences=True)(x))
+
+
+def _rnn(x: Tensor) -> list[Tensor]:
+    return _pooled(layers.SimpleRNN(UNITS, return_sequences=True)(x))
+
+
+def _cnn(x: Tensor) -> list[Tensor]:
+    for filters in (UNITS // 2, UNITS):
+        x = layers.MaxPooling1D()(layers.Conv1D(filters, 5, padding="same", activation="relu")(x))
+    return [layers.Dropout(DROPOUT)(x)]
+
+
+def _pooled(states: Tensor) -> list[Tensor]:
+    """The mean state: by the last one, the contact at the start of a grasp is forgotten."""
+    return [layers.Dropout(DROPOUT)(layers.GlobalAveragePooling1D()(states))]
+
+
+def _positional_encoding(width: int) -> NDArray[np.float32]:
+    """Sines on the even channels and cosines on the odd ones, as in Vaswani et al. (2017)."""
+    channel = np.arange(width)
+    angle = np.arange(STEPS)[:, None] / 10_000 ** (2 * (channel // 2) / width)
+    return np.where(channel % 2, np.cos(angle), np.sin(angle)).astype(np.float32)
+
+
+_BRANCHES: dict[str, Callable[[Tensor], list[Tensor]]] = {
+    "transformer": _transformer,
+    "lstm": _lstm,
+    "rnn": _rnn,
+    "cnn": _cnn,
+}
