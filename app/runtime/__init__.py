@@ -1,0 +1,1 @@
+"""The processes of a lab: its private PostgreSQL server and the supervised children."""
