@@ -1,0 +1,69 @@
+"""`fruitlab station`: the only place where a station may meet the simulators."""
+
+import argparse
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from devices.port import DeviceError
+from devices.simulators.rig import simulated_rig
+from devices.station.config import StationConfig, load_config
+from devices.station.errors import StationError
+from devices.station.release import release
+from devices.station.rig import Rig
+from devices.station.station import running_station
+
+# On Windows, Ctrl-C does not interrupt a wait; it is only noticed afterwards.
+_WAKE_S = 0.2
+_END_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="fruitlab station", description="Runs the devices of one rig.")
+    parser.add_argument("action", nargs="?", choices=["release"], help="open the gripper, with no server")
+    parser.add_argument("--config", type=Path, default=Path("station.toml"), metavar="FILE")
+    arguments = parser.parse_args(argv)
+    logging.basicConfig(format="%(asctime)s station: %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("devices").setLevel(logging.INFO)
+    usual_handlers = {number: signal.signal(number, signal.default_int_handler) for number in _END_SIGNALS}
+    try:
+        config = load_config(arguments.config)
+        with _rig(config) as rig:
+            if arguments.action == "release":
+                release(rig, config.state_dir)
+                print("The gripper is open.")
+            else:
+                _run(rig, config)
+    except KeyboardInterrupt:
+        return 130 if arguments.action else 0
+    except (StationError, DeviceError, OSError) as error:
+        print(f"fruitlab station: {error}", file=sys.stderr)
+        return 1
+    finally:
+        for number, handler in usual_handlers.items():
+            signal.signal(number, handler)
+    return 0
+
+
+def _run(rig: Rig, config: StationConfig) -> None:
+    with running_station(rig, str(config.server), config.token, config.state_dir) as crashed:
+        try:
+            while not crashed.wait(_WAKE_S):
+                pass
+        finally:
+            # The gripper may still have to open, and a second signal must not cut that short.
+            for number in _END_SIGNALS:
+                signal.signal(number, signal.SIG_IGN)
+    raise StationError("It ended because of the error above.")
+
+
+@contextmanager
+def _rig(config: StationConfig) -> Iterator[Rig]:
+    if config.gripper and config.board:
+        yield Rig(config.gripper.port, config.board.port, config.gripper.calibration)
+    else:
+        with simulated_rig() as simulation:
+            yield simulation.rig

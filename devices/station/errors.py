@@ -1,0 +1,2 @@
+class StationError(Exception):
+    """Its text is one line for whoever started the station."""
