@@ -39,9 +39,10 @@ class Inbox:
                 self.presses += 1
                 self.news.set()
 
-    def add_claim(self, claim: Claim, *, sent_s: float, known_when_asked: int | None) -> None:
+    def add_claim(self, claim: Claim, *, sent_s: float) -> None:
         with self._lock:
-            self.hear_stops(claim.stops, known_when_asked=known_when_asked)
+            # Here a lower count always means that a Stop has overtaken the claim.
+            self.hear_stops(claim.stops, known_when_asked=None)
             presses = self.presses if claim.stops == self.server_stops else self.presses - 1
             for task in (claim.command, claim.grasp):
                 if task:

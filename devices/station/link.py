@@ -63,7 +63,7 @@ class Link:
                     self._client.send_live(frame)
 
     def _claim(self) -> bool:
-        known, sent_s = self._inbox.server_stops, time.monotonic()
+        sent_s = time.monotonic()
         claim = self._client.claim()
-        self._inbox.add_claim(claim, sent_s=sent_s, known_when_asked=known)
+        self._inbox.add_claim(claim, sent_s=sent_s)
         return bool(claim.grasp or claim.command)
