@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
-import psycopg
 from filelock import FileLock, Timeout
+from psycopg import pq
 
 from app.runtime.account import Account
 from app.runtime.binaries import binaries
@@ -195,8 +195,8 @@ class Cluster:
         match self._pid_lines():
             case [_, _, _, port, _, _, _, status, *_] if status.strip() == "ready":
                 # The file says "ready" for a moment after the server has been told to stop.
-                with suppress(psycopg.OperationalError):
-                    psycopg.connect(self._url_at(int(port)), connect_timeout=5).close()
+                url = f"{self._url_at(int(port))}?connect_timeout=5"
+                if pq.PGconn.ping(url.encode()) == pq.Ping.OK:
                     return int(port)
         return None
 
