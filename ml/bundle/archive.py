@@ -166,6 +166,9 @@ def _read_header(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, file_bytes: i
     key = entry.filename.removesuffix(".npy")
     if key == entry.filename or not key.isprintable() or len(key) > 2 * limits.MAX_NAME_CHARS:
         raise BundleError("file", f"holds {entry.filename[:80]!r}, which is not an array of a bundle.")
+    # The directory has no checksum, and a wrong length in it turns the entries that follow into a comment.
+    if b"PK\1\2" in entry.comment + entry.extra + entry.orig_filename.encode():
+        raise BundleError("file", "has a damaged list of arrays.")
     if entry.flag_bits & 1:
         raise BundleError(key, "is encrypted.")
     # zipfile puts no bound on what one read of bzip2 or LZMA data expands to.

@@ -128,7 +128,7 @@ class Ragged(Layout):
         offsets, steps = self._offsets.read(), self._values.shape[0]
         if offsets[0] != 0 or int(offsets[-1]) != steps or (offsets[1:] < offsets[:-1]).any():
             raise BundleError(self._offsets.key, f"must start at 0, never fall, and end at {steps}.")
-        lengths: NDArray[np.int64] = np.diff(offsets.astype(np.int64))
+        lengths = np.diff(offsets).astype(np.int64)
         if (empty := self.present & (lengths == 0)).any():
             raise BundleError(
                 self._offsets.key, f"leaves row {empty.argmax() + 1} empty; mark it in {self.name}_present."

@@ -299,3 +299,10 @@ def test_a_large_bundle_is_copied_in_little_memory(tmp_path, monkeypatch, order)
     finally:
         tracemalloc.stop()
     assert peak_bytes < touch.nbytes / 8 < (tmp_path / "copy.npz").stat().st_size
+
+
+def test_a_damaged_directory_does_not_silently_hide_arrays():
+    data = bytearray(npz(meta='{"simulated": true}').getvalue())
+    comment_length_at = data.rindex(b"PK\1\2", 0, data.rindex(b"PK\1\2")) + 32
+    data[comment_length_at] = 255
+    assert refusal_at_opening(io.BytesIO(data)) == "file: has a damaged list of arrays."
