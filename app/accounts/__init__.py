@@ -1,0 +1,1 @@
+"""Users, their roles, and the secrets by which they are known."""

@@ -1,0 +1,1 @@
+"""Bytes of any size in PostgreSQL, addressed by their SHA-256."""

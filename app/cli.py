@@ -1,0 +1,93 @@
+"""The `fruitlab` command. Each subcommand imports what it needs, so a bench PC can lack the rest."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from app.runtime.errors import StartupError
+
+ROLES = ("viewer", "technician", "operator", "researcher", "admin")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["station"]:
+        from devices.station.cli import main as station
+
+        return station(words[1:])
+    arguments = _parser().parse_args(words)
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    try:
+        if find_spec("fastapi") is None:
+            raise StartupError(
+                "This installation runs only a station. Install fruitlab with the extra `lab`."
+            )
+        from app.runtime import commands
+
+        commands.run(arguments)
+    except StartupError as error:
+        print(f"fruitlab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "fruitlab", description="Fruit studies, from the first label to a model."
+    )
+    parser.add_argument("--version", action="version", version=version("fruitlab"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="run a simulated lab, with a station and a citrus study")
+    _add_server_options(demo, "demo")
+    _add_server_options(commands.add_parser("serve", help="run a real lab"), "lab")
+    worker = commands.add_parser("worker", help="run one more training worker")
+    _add_data_dir(worker, "lab")
+    commands.add_parser("station", help="run the device worker beside a rig")
+
+    user = commands.add_parser("user", help="manage users").add_subparsers(dest="verb", required=True)
+    add = user.add_parser("add", help="add a user, and print a one-time link for setting the password")
+    add.add_argument(
+        "--role", action="append", required=True, choices=ROLES, dest="roles", help="can be repeated"
+    )
+    link = user.add_parser("link", help="print a new one-time link, for a forgotten password")
+    token = commands.add_parser("token", help="manage API tokens").add_subparsers(dest="verb", required=True)
+    create = token.add_parser("create", help="print a new API token for a user")
+    for command in (add, link, create):
+        command.add_argument("name", metavar="NAME")
+        _add_data_dir(command, "lab")
+
+    # What `serve` runs as its web server. Without help text, it stays off the list.
+    _add_server_options(commands.add_parser("web"), "lab")
+    return parser
+
+
+def _add_server_options(parser: argparse.ArgumentParser, folder: str) -> None:
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: this machine only)"
+    )
+    parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+    workers = min(os.cpu_count() or 1, 4)
+    parser.add_argument(
+        "--workers", type=int, default=workers, help="training workers (default: %(default)s)"
+    )
+    _add_data_dir(parser, folder)
+
+
+def _add_data_dir(parser: argparse.ArgumentParser, folder: str) -> None:
+    default = user_data_path("fruitlab", appauthor=False) / folder
+    parser.add_argument(
+        "--data-dir",
+        type=lambda text: Path(text).expanduser().resolve(),
+        default=default,
+        help="default: %(default)s",
+    )

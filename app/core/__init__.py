@@ -1,0 +1,1 @@
+"""What every noun builds on: the database, errors, and who is calling."""

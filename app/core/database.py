@@ -1,0 +1,111 @@
+"""The engine, the base of all tables, and writes of many rows at once."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any, ClassVar, cast
+
+import orjson
+import psycopg
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    DateTime,
+    Engine,
+    MetaData,
+    Row,
+    Text,
+    create_engine,
+    make_url,
+    text,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import DeclarativeBase, Session
+
+JsonObject = dict[str, Any]
+ROWS_PER_STATEMENT = 2000
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pk",
+            "uq": "%(table_name)s_%(column_0_N_name)s_unique",
+            "ck": "%(table_name)s_%(constraint_name)s",
+            "fk": "%(table_name)s_%(column_0_name)s_fk",
+            "ix": "%(table_name)s_%(column_0_N_name)s_index",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        int: BigInteger,
+        str: Text,
+        datetime: DateTime(timezone=True),
+        list[str]: ARRAY(Text),
+        list[int]: ARRAY(BigInteger),
+        JsonObject: JSONB(none_as_null=True),
+        list[JsonObject]: JSONB,
+    }
+
+
+def to_json(value: object) -> str:
+    return orjson.dumps(value).decode()
+
+
+def libpq_url(url: str) -> str:
+    """People also write SQLAlchemy's `postgresql+psycopg://`, which psycopg itself does not read."""
+    return make_url(url).set(drivername="postgresql").render_as_string(hide_password=False)
+
+
+def connect(url: str) -> Engine:
+    return create_engine(
+        make_url(url).set(drivername="postgresql+psycopg"),
+        pool_size=10,
+        max_overflow=10,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        json_serializer=to_json,
+        json_deserializer=orjson.loads,
+        connect_args={"connect_timeout": 5, "options": "-c timezone=UTC"},
+    )
+
+
+def driver_connection(db: Session) -> psycopg.Connection[Any]:
+    return cast("psycopg.Connection[Any]", db.connection().connection.driver_connection)
+
+
+def insert_rows(
+    db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]], *, then: str = ""
+) -> list[Row[Any]]:
+    """`then` ends the statement, and may hold ON CONFLICT and RETURNING."""
+    return _write_rows(
+        db, model, rows, "INSERT INTO {table} ({columns}) SELECT {columns} FROM {rows} " + then
+    )
+
+
+def update_rows(db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]]) -> None:
+    _write_rows(
+        db, model, rows, "UPDATE {table} SET ({columns}) = ({new}) FROM {rows} WHERE {table}.id = new.id"
+    )
+
+
+def _write_rows(
+    db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]], sql: str
+) -> list[Row[Any]]:
+    # The rows travel as one JSON parameter: binding each cell costs ten times as much.
+    if not rows:
+        return []
+    statement = text(
+        sql.format(
+            table=model.__tablename__,
+            columns=", ".join(f'"{name}"' for name in rows[0]),
+            new=", ".join(f'new."{name}"' for name in rows[0]),
+            rows=f"jsonb_populate_recordset(NULL::{model.__tablename__}, CAST(:rows AS jsonb)) AS new",
+        )
+    )
+    returned: list[Row[Any]] = []
+    remaining = iter(rows)
+    while batch := list(islice(remaining, ROWS_PER_STATEMENT)):
+        result = db.connection().execute(statement, {"rows": to_json(batch)})
+        if result.returns_rows:
+            returned += result.all()
+    return returned

@@ -1,0 +1,1 @@
+"""Frozen selections of trials, and bundles in and out."""

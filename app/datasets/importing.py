@@ -1,0 +1,146 @@
+"""A bundle becomes a study of data gathered elsewhere."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+from pydantic import BaseModel, ValidationError
+
+from app.core.call import Call, Role
+from app.core.errors import Refusal
+from app.core.schema import Input
+from app.core.text import Code, Line, Note, plural
+from app.fruit import ledger
+from app.fruit.events import Kind
+from app.fruit.ledger import Draft
+from app.fruit.steps import record_draft
+from app.protocols.fields import Measure
+from app.protocols.schema import Capture, Protocol, Record
+from app.studies import service as studies
+from app.studies.access import OpenStudy
+from app.studies.schemas import NewStudy, Slug
+from app.trials import storage
+from app.trials.storage import NewTrial
+from ml.bundle import Bundle, BundleError, Table, open_bundle
+
+
+class BundleImport(Input):
+    slug: Slug
+    name: Line | None = None
+
+
+class _KeptDeviation(BaseModel):
+    key: Line
+    message: Note
+    reason: Note | None = None
+
+
+class _Described(BaseModel):
+    """What we take from a bundle, by the same rules as for text that is typed in."""
+
+    fruit: list[Code]
+    label: list[Line] | list[float]
+    simulated: bool = False
+    deviations: dict[str, list[_KeptDeviation]] = {}
+
+
+def import_bundle(call: Call, wanted: BundleImport, file: BinaryIO) -> OpenStudy:
+    call.actor.must_be(Role.RESEARCHER)
+    try:
+        with open_bundle(file) as bundle:
+            return _store(call, wanted, bundle)
+    except BundleError as error:
+        raise Refusal(str(error), field=error.key) from error
+    except ValidationError as error:
+        raise Refusal.of_validation(error.errors()[:20]) from error
+
+
+def _store(call: Call, wanted: BundleImport, bundle: Bundle) -> OpenStudy:
+    table = bundle.table
+    described = _Described.model_validate(table.meta | {"fruit": table.fruit, "label": table.label})
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row, code in enumerate(described.fruit):
+        rows_of[code].append(row)
+    labels = {code: _label_of(code, rows, described) for code, rows in rows_of.items()}
+    attributes = {code: _shared_fields(table, rows) for code, rows in rows_of.items()}
+
+    protocol = _protocol_for(bundle, described)
+    new = NewStudy(
+        slug=wanted.slug, name=wanted.name or wanted.slug, protocol=protocol, simulated=described.simulated
+    )
+    study = studies.create(call, new)
+
+    def trials() -> Iterator[NewTrial]:
+        for row, sample in enumerate(bundle.samples()):
+            code = described.fruit[row]
+            own = {
+                name: value for name, value in _fields_of(table, row).items() if name not in attributes[code]
+            }
+            if labels[code] is None:
+                own["label"] = described.label[row]
+            details = {"split": table.split[row]} if table.split else {}
+            yield NewTrial(sample, _captured_at(table, row), details, own)
+
+    trial_ids = storage.save(call.db, study.row.id, trials())
+    plans = []
+    for code, rows in rows_of.items():
+        plan = [Draft(Kind.REGISTERED, data={"code": code, "fields": {}, "attributes": attributes[code]})]
+        plan += [
+            Draft(Kind.CAPTURED, "capture", {"trial": trial_ids[row], "position": 1, "good": True})
+            for row in rows
+        ]
+        label = labels[code]
+        plan.append(record_draft(study, "labelling", {} if label is None else {"label": label}))
+        plans.append(
+            plan + [Draft(Kind.FLAGGED, data=dict(kept)) for kept in described.deviations.get(code, [])]
+        )
+    summary = f"Imported {plural(len(trial_ids), 'trial')} of {plural(len(plans), 'fruit')} from a bundle"
+    ledger.create(study, plans, summary=summary)
+    return study
+
+
+def _protocol_for(bundle: Bundle, described: _Described) -> Protocol:
+    classes = sorted({label for label in described.label if isinstance(label, str)})
+    label = Measure(
+        key="label",
+        label="Label",
+        type="choice" if classes else "number",
+        options=tuple(classes),
+        required=False,
+    )
+    capture = Capture(key="capture", label="Capture", streams=tuple(stream.name for stream in bundle.streams))
+    labelling = Record(key="labelling", label="Labelling", fields=(label,))
+    return Protocol(name="Data gathered elsewhere", steps=(capture, labelling), target="label")
+
+
+def _label_of(code: str, rows: list[int], described: _Described) -> str | float | None:
+    """None for a number that was measured anew at each of the fruit's rows."""
+    labels: list[Any] = sorted({described.label[row] for row in rows})
+    if len(labels) > 1 and isinstance(labels[0], str):
+        raise Refusal(f"Fruit {code} is labelled both “{labels[0]}” and “{labels[1]}”.", field="label")
+    return labels[0] if len(labels) == 1 else None
+
+
+def _fields_of(table: Table, row: int) -> dict[str, Any]:
+    values: dict[str, Any] = {name: column[row] for name, column in table.fields.items()}
+    return {name: value for name, value in values.items() if value != "" and value == value}  # Not NaN.
+
+
+def _shared_fields(table: Table, rows: list[int]) -> dict[str, Any]:
+    first = _fields_of(table, rows[0])
+    return {
+        name: value for name, value in first.items() if all(table.fields[name][row] == value for row in rows)
+    }
+
+
+def _captured_at(table: Table, row: int) -> datetime | None:
+    if table.captured_unix_s is None or math.isnan(seconds := table.captured_unix_s[row]):
+        return None
+    if not 0 <= seconds < 2**33:
+        raise Refusal(
+            f"Row {row + 1} has the capture time {seconds:g}, which is not in seconds since 1970.",
+            field="captured_unix_s",
+        )
+    return datetime.fromtimestamp(seconds, UTC)

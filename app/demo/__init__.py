@@ -1,0 +1,1 @@
+"""A simulated lab to look around in."""

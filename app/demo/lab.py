@@ -1,0 +1,58 @@
+"""What `fruitlab demo` adds to a lab: a login, a seeded study and a simulated station."""
+
+import json
+import secrets
+from pathlib import Path
+
+from sqlalchemy import select
+
+from app.accounts import passwords, users
+from app.accounts.models import User
+from app.accounts.schemas import NewUser
+from app.core.call import Actor, Call, Role, Work
+from app.demo import citrus
+from app.runtime.errors import StartupError
+from app.runtime.serving import Opening, Options
+from app.runtime.supervisor import Child
+from app.stations import service as stations
+from app.stations.schemas import NewStation
+from app.studies.models import Study
+
+NAME = "demo"
+
+
+def demo_lab(work: Work, options: Options) -> Opening:
+    slugs = set(work.db.scalars(select(Study.slug)))
+    user = users.find(work, NAME)
+    if slugs and not (citrus.SLUG in slugs and user):
+        raise StartupError(
+            "This is a real lab, and the demo would add an admin to it. "
+            "Give the demo another --data-dir, and unset DATABASE_URL."
+        )
+    user = user or users.create(work, NewUser(name=NAME, roles=list(Role)))
+    call = Call(work.db, work.now, Actor(user.id, user.name, frozenset(Role)))
+    if not slugs:
+        citrus.seed(call)
+    token = stations.enrol(call, NewStation(name=citrus.STATION)).token
+    config = options.data_dir / "station.toml"
+    _write_private(
+        config, f"server = {json.dumps(options.address)}\ntoken = {json.dumps(token)}\nsimulated = true\n"
+    )
+    password = _password_of(user, options.data_dir / "demo-password")
+    lines = [f"  Name:     {NAME}", f"  Password: {password}", "Its fruit and its station are simulated."]
+    return Opening(lines, [Child("The simulated station", ["station", "--config", str(config)])])
+
+
+def _password_of(user: User, file: Path) -> str:
+    """It is kept, so that each start prints the same login."""
+    password = file.read_text("utf-8") if file.exists() else ""
+    if not passwords.has_password(user, password):
+        password = secrets.token_hex(8)
+        passwords.set_password(user, password)
+        _write_private(file, password)
+    return password
+
+
+def _write_private(file: Path, text: str) -> None:
+    file.touch(mode=0o600)
+    file.write_text(text, "utf-8")

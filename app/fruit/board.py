@@ -1,0 +1,71 @@
+"""The first look at a study: fruit per stage, what is due, and what needs attention."""
+
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from app.core.call import Call
+from app.core.schema import Output
+from app.fruit.listing import HAS_DEVIATIONS, due_status
+from app.fruit.models import Fruit
+from app.studies.access import open_study
+
+
+class StageCount(Output):
+    stage: str
+    label: str
+    inside: int
+    waiting: int
+
+
+class Due(Output):
+    """Fruit that went into a hold together."""
+
+    stage: str
+    next_step: str | None
+    tray: str | None
+    place: str | None
+    count: int
+    due_at: datetime | None
+    overdue_at: datetime | None
+    status: str
+
+
+class Board(Output):
+    total: int
+    stages: list[StageCount]
+    due: list[Due]
+    deviating: int
+
+
+def board(call: Call, slug: str) -> Board:
+    study = open_study(call, slug)
+    db, here, now = call.db, Fruit.study_id == study.row.id, call.now()
+    per_stage = (
+        select(Fruit.stage, Fruit.inside, func.count()).where(here).group_by(Fruit.stage, Fruit.inside)
+    )
+    counts = {(stage, inside): count for stage, inside, count in db.execute(per_stage)}
+    stages = [
+        StageCount(
+            stage=key,
+            label=study.protocol.stage_labels[key],
+            inside=counts.get((key, True), 0),
+            waiting=counts.get((key, False), 0),
+        )
+        for key in ("registered", *study.protocol.order, "done", "withdrawn")
+    ]
+    timed = [hold.key for hold in study.protocol.holds if hold.min_hours or hold.max_hours]
+    together = (Fruit.stage, Fruit.next_step, Fruit.tray, Fruit.place, Fruit.due_at, Fruit.overdue_at)
+    lots = db.execute(
+        select(*together, func.count().label("count"), func.min(due_status(now)).label("status"))
+        .where(here, Fruit.stage.in_(timed), Fruit.inside)
+        .group_by(*together)
+        .order_by(func.coalesce(Fruit.due_at, Fruit.overdue_at), Fruit.tray)
+        .limit(50)
+    )
+    return Board(
+        total=sum(counts.values()),
+        stages=stages,
+        due=[Due(**lot._asdict()) for lot in lots],
+        deviating=db.execute(select(func.count()).where(here, HAS_DEVIATIONS)).scalar_one(),
+    )

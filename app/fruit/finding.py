@@ -1,0 +1,75 @@
+"""Finds the fruit that a person means, and locks them for writing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import ARRAY, ColumnElement, Text, any_, func, literal, select
+
+from app.core.call import Call
+from app.core.errors import NotFound, Refusal
+from app.core.text import some_of
+from app.fruit.models import Fruit
+from app.fruit.schemas import Selection
+from app.studies.access import OpenStudy
+from app.studies.models import Study
+from app.studies.service import list_studies
+
+
+def lock_where(study: OpenStudy, *conditions: ColumnElement[bool]) -> Sequence[Fruit]:
+    # Always in id order, so that two bulk actions can't deadlock.
+    query = select(Fruit).where(Fruit.study_id == study.row.id, *conditions).order_by(Fruit.id)
+    locked = query.with_for_update(key_share=True).execution_options(populate_existing=True)
+    return study.call.db.scalars(locked).all()
+
+
+def lock_codes(study: OpenStudy, codes: Sequence[str]) -> list[Fruit]:
+    matched = match_codes(codes, lock_where(study, has_any_code(codes)))
+    if unknown := [code for code in codes if code not in matched]:
+        raise Refusal(f"This study has no fruit called {some_of(unknown)}.", field="fruit")
+    return list(dict.fromkeys(matched[code] for code in codes))
+
+
+def lock_selection(study: OpenStudy, selection: Selection) -> Sequence[Fruit]:
+    if bool(selection.fruit) == bool(selection.tray):
+        raise Refusal("Choose either some fruit or a tray.", field="fruit")
+    if selection.fruit:
+        return lock_codes(study, selection.fruit)
+    if not (on_tray := lock_where(study, Fruit.tray == selection.tray, Fruit.stage != "withdrawn")):
+        raise Refusal(f"There are no fruit on tray {selection.tray}.", field="tray")
+    return on_tray
+
+
+def by_code_or_raise(study: OpenStudy, code: str) -> Fruit:
+    candidates = study.call.db.scalars(
+        select(Fruit).where(Fruit.study_id == study.row.id, has_any_code([code]))
+    )
+    if not (matched := match_codes([code], candidates.all())):
+        raise NotFound(f"This study has no fruit called {code}.", field="fruit")
+    return matched[code]
+
+
+def in_any_study(call: Call, code: str, *, preferring: str | None) -> list[tuple[Study, Fruit]]:
+    """A match in the study that the user is looking at hides those in their others."""
+    studies = {study.id: study for study in list_studies(call)}
+    found = call.db.scalars(select(Fruit).where(Fruit.study_id.in_(studies), has_any_code([code]))).all()
+    near = [fruit for fruit in found if studies[fruit.study_id].slug == preferring] or found
+    return [(studies[fruit.study_id], fruit) for fruit in [one for one in near if one.code == code] or near]
+
+
+def has_any_code(codes: Sequence[str]) -> ColumnElement[bool]:
+    # Both sides are lowered by PostgreSQL, whose idea of case depends on the database's locale.
+    given = func.unnest(literal(list(codes), ARRAY(Text))).column_valued()
+    return func.lower(Fruit.code) == any_(func.array(select(func.lower(given)).scalar_subquery()))
+
+
+def match_codes(codes: Sequence[str], candidates: Sequence[Fruit]) -> dict[str, Fruit]:
+    """Caps Lock changes what a scanner types, so case is ignored unless it tells two fruit apart."""
+    exact = {fruit.code: fruit for fruit in candidates}
+    alike = defaultdict(list)
+    for fruit in candidates:
+        alike[fruit.code.lower()].append(fruit)
+    return {
+        code: exact.get(code) or alike[code.lower()][0]
+        for code in codes
+        if code in exact or len(alike[code.lower()]) == 1
+    }

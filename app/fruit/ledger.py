@@ -1,0 +1,229 @@
+"""The only writer of fruit and their events: replay, then store the events and the state together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ARRAY, BigInteger, any_, bindparam, select
+from sqlalchemy.orm import Session
+
+from app.core.database import ROWS_PER_STATEMENT, insert_rows, update_rows
+from app.core.errors import Conflict, Problem, ReasonNeeded, Refusal
+from app.core.text import some_of
+from app.fruit.events import Event, Kind
+from app.fruit.models import EventRow, Fruit
+from app.fruit.replay import Impossible, replay
+from app.fruit.state import Deviation, State
+from app.studies.access import OpenStudy
+from app.studies.models import Action
+
+# A phone's clock may run a little ahead of the server's.
+_CLOCK_SKEW = timedelta(minutes=1)
+
+_COPIED_FROM_STATE = (
+    *("code", "group", "batch", "grasp_order", "tray", "slot", "place"),
+    *("fields", "attributes", "readings", "trials"),
+)
+_UNLESS_TAKEN = "ON CONFLICT (study_id, code) DO NOTHING RETURNING id, code"
+_HISTORIES = (
+    select(EventRow.__table__, Action.reason)
+    .join(Action)
+    .where(EventRow.fruit_id == any_(bindparam("ids", type_=ARRAY(BigInteger))))
+    .order_by(EventRow.fruit_id, EventRow.seq)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """An event to be. Without a time, it happens now."""
+
+    kind: Kind
+    step: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """New events that the rules allow, and the state that they lead to."""
+
+    events: list[Event]
+    state: State
+
+
+def histories(db: Session, fruit_ids: Iterable[int]) -> dict[int, list[Event]]:
+    found: dict[int, list[Event]] = defaultdict(list)
+    for row in db.connection().execute(_HISTORIES, {"ids": list(fruit_ids)}):
+        event = Event(
+            Kind(row.kind),
+            row.step,
+            row.data,
+            row.at,
+            row.seq,
+            row.protocol_version,
+            row.reason,
+            row.explains,
+        )
+        found[row.fruit_id].append(event)
+    return found
+
+
+def state_of(study: OpenStudy, fruit: Fruit) -> State:
+    return replay(study.versions, histories(study.call.db, [fruit.id])[fruit.id])
+
+
+def stated_time(study: OpenStudy, at: datetime | None) -> datetime | None:
+    if at is None:
+        return None
+    utc, now = study.in_utc(at), study.call.now()
+    if utc > now + _CLOCK_SKEW:
+        local = f"{now.astimezone(study.zone):%Y-%m-%d %H:%M} in {study.row.time_zone}"
+        raise Refusal(f"That time is in the future. It is now {local}.", field="at")
+    return min(utc, now)
+
+
+def check(
+    study: OpenStudy, drafts: Mapping[Fruit, Sequence[Draft]], reason: str | None, *, witnessed: bool = False
+) -> list[Checked]:
+    """Refuses the lot if any fruit's drafts are impossible, or irregular without a reason.
+
+    The fruit must be locked. The clock is read only now, so that an event which had to wait for the
+    lock is dated after the one that held it. What a machine has `witnessed` is taken without a
+    reason, and during a grasp.
+    """
+    now = study.call.now()
+    busy = [fruit.code for fruit in drafts if fruit.reserved_until and fruit.reserved_until > now]
+    if busy and not witnessed:
+        raise Conflict(f"{some_of(busy)} is being grasped. Wait until the gripper has opened.", field="fruit")
+    past = histories(study.call.db, (fruit.id for fruit in drafts))
+    checked: list[Checked] = []
+    impossible: dict[tuple[str, str], list[str]] = defaultdict(list)
+    irregular: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for fruit, planned in drafts.items():
+        events = _as_events(study, planned, len(past[fruit.id]), now, reason)
+        try:
+            state = replay(study.versions, past[fruit.id] + events)
+        except Impossible as error:
+            hidden = study.blind and error.field == "at"
+            impossible[error.field, "can't take this at that time" if hidden else str(error)].append(
+                fruit.code
+            )
+            continue
+        known = {deviation["key"] for deviation in fruit.deviations}
+        if fresh := [deviation for key, deviation in state.deviations.items() if key not in known]:
+            for deviation in (deviation for deviation in fresh if deviation.reason is None):
+                deviation.reason = reason
+                irregular["reason", _visible_message(study, deviation)].append(fruit.code)
+            if events:
+                events[-1] = replace(events[-1], explains=[deviation.key for deviation in fresh])
+        checked.append(Checked(events, state))
+    if impossible:
+        raise Refusal.of(_problems(impossible, ""))
+    if irregular and not (reason or witnessed):
+        raise ReasonNeeded.of(_problems(irregular, " Give a reason to keep this as a deviation."))
+    return checked
+
+
+def append(
+    study: OpenStudy,
+    drafts: Mapping[Fruit, Sequence[Draft]],
+    *,
+    summary: str,
+    reason: str | None = None,
+    witnessed: bool = False,
+) -> int:
+    """All or nothing, as one action, whose id it gives."""
+    checked = check(study, drafts, reason, witnessed=witnessed)
+    action_id = study.log(summary, reason or None)
+    db = study.call.db
+    results = list(zip(drafts, checked, strict=True))
+    insert_rows(
+        db,
+        EventRow,
+        [_event_row(fruit.id, action_id, event) for fruit, new in results for event in new.events],
+    )
+    rows = [
+        {"id": fruit.id, **_fruit_row(study, new.state, fruit.version + len(new.events))}
+        for fruit, new in results
+    ]
+    update_rows(db, Fruit, rows)
+    db.flush()
+    for fruit in drafts:
+        db.expire(fruit)
+    return action_id
+
+
+def create(study: OpenStudy, plans: Sequence[Sequence[Draft]], *, summary: str) -> tuple[int, dict[str, int]]:
+    """Makes a fruit of each plan, which starts with its registration. Gives the action, and ids by code."""
+    db, now = study.call.db, study.call.now()
+    action_id = study.log(summary)
+    ids: dict[str, int] = {}
+    taken: list[str] = []
+    for start in range(0, len(plans), ROWS_PER_STATEMENT):
+        batch = [_as_events(study, plan, 0, now, None) for plan in plans[start : start + ROWS_PER_STATEMENT]]
+        rows = [
+            {"study_id": study.row.id, **_fruit_row(study, replay(study.versions, events), len(events))}
+            for events in batch
+        ]
+        made = {row.code: row.id for row in insert_rows(db, Fruit, rows, then=_UNLESS_TAKEN)}
+        event_rows = []
+        for row, events in zip(rows, batch, strict=True):
+            if (fruit_id := made.pop(row["code"], None)) is None:
+                taken.append(row["code"])
+            else:
+                ids[row["code"]] = fruit_id
+                event_rows += [_event_row(fruit_id, action_id, event) for event in events]
+        insert_rows(db, EventRow, event_rows)
+    if taken:
+        raise Conflict(f"This study already has a fruit called {some_of(taken)}.", field="code")
+    return action_id, ids
+
+
+def _as_events(
+    study: OpenStudy, drafts: Sequence[Draft], last_seq: int, now: datetime, reason: str | None
+) -> list[Event]:
+    version = len(study.versions)
+    return [
+        Event(draft.kind, draft.step, draft.data, draft.at or now, seq, version, reason)
+        for seq, draft in enumerate(drafts, last_seq + 1)
+    ]
+
+
+def _visible_message(study: OpenStudy, deviation: Deviation) -> str:
+    """To a blind labeller, "skipped frost" would give the group away."""
+    if not study.blind:
+        return deviation.message
+    return deviation.message if deviation.message.startswith("has no good") else "is not ready for this step"
+
+
+def _problems(codes_by_cause: Mapping[tuple[str, str], list[str]], advice: str) -> list[Problem]:
+    return [
+        Problem(field, f"{some_of(codes)}{' each' if len(codes) > 1 else ''} {cause}.{advice}")
+        for (field, cause), codes in codes_by_cause.items()
+    ]
+
+
+def _event_row(fruit_id: int, action_id: int, event: Event) -> dict[str, Any]:
+    return {
+        "fruit_id": fruit_id,
+        "action_id": action_id,
+        "seq": event.seq,
+        "kind": event.kind,
+        "step": event.step,
+        "at": event.at,
+        "protocol_version": event.protocol_version,
+        "data": event.data,
+        "explains": event.explains,
+    }
+
+
+def _fruit_row(study: OpenStudy, state: State, version: int) -> dict[str, Any]:
+    return {
+        **{name: getattr(state, name) for name in _COPIED_FROM_STATE},
+        **state.progress(study.protocol),
+        "hold_hours": {stay.step: state.hours_in(stay.step) for stay in state.stays if stay.end},
+        "deviations": list(state.deviations.values()),
+        "version": version,
+    }

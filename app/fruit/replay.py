@@ -1,0 +1,193 @@
+"""The rules of a study, as one pure function.
+
+The impossible raises `Impossible`. The irregular becomes a deviation in the state. Each event is
+judged by the version of the protocol that it was entered under, so an amendment rewrites nothing.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from app.fruit.events import Event, Kind, in_force
+from app.fruit.state import Deviation, State, Stay, TrialLink
+from app.protocols.schema import Capture, Hold, Protocol, Record, Step
+
+# These say what a fruit is, not what was done to it, so a hold may be dated before them.
+_TIMELESS = (Kind.REGISTERED, Kind.ASSIGNED)
+# Wall clocks and typed times are good to about a minute.
+_SLACK_HOURS = 1 / 60
+
+
+class Impossible(Exception):
+    """The message ends a sentence that starts with the fruit's code."""
+
+    def __init__(self, message: str, field: str = "fruit") -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
+    """`versions` are the study's protocols and `history` the fruit's events, both oldest first."""
+    events = in_force(history)
+    timeless = [event for event in events if event.kind in _TIMELESS]
+    timed = sorted((event for event in events if event.kind not in _TIMELESS), key=lambda event: event.at)
+    walk = _Walk(versions)
+    for event in timeless + timed:
+        walk.apply(event)
+    for event in history:
+        for key in event.explains:
+            if key in walk.state.deviations:
+                walk.state.deviations[key].reason = event.reason
+    return walk.state
+
+
+class _Walk:
+    def __init__(self, versions: Sequence[Protocol]) -> None:
+        self.versions = versions
+        self.protocol = versions[0]
+        self.state = State()
+
+    def apply(self, event: Event) -> None:
+        self.protocol = self.versions[event.protocol_version - 1]
+        state, data = self.state, event.data
+        match event.kind:
+            case Kind.REGISTERED:
+                state.code, state.attributes = data["code"], data.get("attributes", {})
+                state.fields.update(data["fields"])
+            case Kind.ASSIGNED | Kind.PLACED:
+                for name, value in data.items():
+                    setattr(state, name, value)
+            case Kind.ENTERED:
+                self.enter(event)
+            case Kind.LEFT:
+                self.leave(event)
+            case Kind.RECORDED:
+                self.record(event)
+            case Kind.READ_AGAIN:
+                self.read_again(event)
+            case Kind.SQUEEZED:
+                self.squeeze(event)
+            case Kind.CAPTURED:
+                step = self.begin(event)
+                state.trials.append(TrialLink(data["trial"], step.key, data["position"], data["good"]))
+            case Kind.EXCLUDED:
+                for trial in state.trials:
+                    trial.good &= trial.id != data["trial"]
+            case Kind.FLAGGED:
+                state.deviations[data["key"]] = Deviation(
+                    data["key"], event.step, data["message"], data.get("reason", event.reason)
+                )
+            case Kind.WITHDRAWN:
+                if state.withdrawn:
+                    raise Impossible("is already withdrawn")
+                if stay := state.open_stay:
+                    stay.end = event.at
+                state.withdrawn = True
+
+    def enter(self, event: Event) -> None:
+        state = self.state
+        if state.open_stay and state.open_stay.step == event.step:
+            raise Impossible(f"is already in {self.name_of(event.step)}")
+        again = event.step in state.begun
+        step = self.begin(event)
+        if again:
+            self.deviate(f"repeated@{event.seq}", step, f"went back into {step.label.lower()}")
+        state.place = event.data.get("place")
+        state.stays.append(Stay(step.key, event.at, state.place))
+
+    def leave(self, event: Event) -> None:
+        stay, name = self.state.open_stay, self.name_of(event.step)
+        if stay is None or stay.step != event.step:
+            if event.step in self.state.begun:
+                raise Impossible(f"is no longer in {name} at that time", "at")
+            raise Impossible(f"is not in {name} at that time: it can't end before it starts", "at")
+        self.end_stay(event.at)
+
+    def record(self, event: Event) -> None:
+        state, fields = self.state, event.data["fields"]
+        if event.step in state.readings:
+            # A record can be completed later, but a value is changed only by a correction.
+            if not fields or not state.fields.keys().isdisjoint(fields):
+                raise Impossible(f"already has its {self.name_of(event.step)} recorded; correct that instead")
+            state.fields.update(fields)
+            return
+        step = self.begin(event)
+        assert isinstance(step, Record)
+        for measure in step.fields:
+            if measure.required and measure.key not in fields:
+                raise Impossible(f"needs a value for {measure.label.lower()}", measure.key)
+        state.fields.update(fields)
+        state.readings[step.key] = [event.data]
+        if step.destructive and not state.destroyed_by:
+            state.destroyed_by = step.key
+
+    def read_again(self, event: Event) -> None:
+        readings = self.state.readings.get(event.step or "", [])
+        if len(readings) != 1:
+            raise Impossible("already has two readings" if readings else "has no first reading at that time")
+        if readings[0]["by"] == event.data["by"]:
+            raise Impossible("needs its second reading from another person")
+        readings.append(event.data)
+
+    def squeeze(self, event: Event) -> None:
+        step = self.begin(event)
+        squeeze = (step.key, event.data["position"])
+        self.state.squeezes.append(squeeze)
+        if (number := self.state.squeezes.count(squeeze)) > 1:
+            message = f"was squeezed {number} times, and each squeeze softens it"
+            self.deviate(f"repeated@{squeeze[1]}.{number}", step, message)
+
+    def begin(self, event: Event) -> Step:
+        """Checks that the fruit can go through the event's step now, and notes what is irregular."""
+        state, order = self.state, self.protocol.order
+        step = self.protocol.step(event.step or "")
+        name, index = step.label.lower(), order[step.key]
+        if state.withdrawn:
+            raise Impossible(f"was withdrawn, so {name} can't follow")
+        if state.destroyed_by and not (isinstance(step, Record) and index > order[state.destroyed_by]):
+            if state.begun[state.destroyed_by] > event.seq:
+                raise Impossible(f"can't have its {self.name_of(state.destroyed_by)} before its {name}", "at")
+            raise Impossible(
+                f"was destroyed at its {self.name_of(state.destroyed_by)}, so {name} can't follow"
+            )
+        for later in (key for key in state.begun if order.get(key, -1) > index):
+            if state.begun[later] > event.seq:
+                raise Impossible(f"can't go on to {self.name_of(later)} before the start of its {name}", "at")
+            self.deviate("out_of_order", step, f"had its {name} after {self.name_of(later)}")
+        if self.protocol.factors and state.group is None:
+            if not step.optional:
+                self.deviate("no_group", None, "has no group")
+        elif not step.applies_to(state.group):
+            self.deviate(
+                "wrong_group", step, f"went through {name}, which is not for the {state.group} group"
+            )
+        for earlier in self.protocol.steps[:index]:
+            if not earlier.optional and earlier.applies_to(state.group) and not state.has_done(earlier):
+                verb = "has no good" if isinstance(earlier, Capture) else "skipped"
+                self.deviate("skipped", earlier, f"{verb} {earlier.label.lower()}")
+        # Weighing a fruit late, while it is in a later hold, does not take it out of that hold.
+        if (stay := state.open_stay) and (isinstance(step, Hold) or order[stay.step] < index):
+            self.end_stay(event.at)
+        state.begun.setdefault(step.key, event.seq)
+        return step
+
+    def end_stay(self, at: datetime) -> None:
+        stay = self.state.stays[-1]
+        stay.end, self.state.place = at, None
+        hold = self.protocol.step(stay.step)
+        assert isinstance(hold, Hold)
+        hours = self.state.hours_in(hold.key)
+        self.state.deviations.pop(f"too_short:{hold.key}", None)
+        message = (
+            f"spent {round(hours, 2):g} h in {hold.label.lower()}, where the protocol asks for {hold.window}"
+        )
+        if hold.min_hours is not None and hours < hold.min_hours - _SLACK_HOURS:
+            self.deviate("too_short", hold, message)
+        if hold.max_hours is not None and hours > hold.max_hours + _SLACK_HOURS:
+            self.deviate("too_long", hold, message)
+
+    def deviate(self, what: str, step: Step | None, message: str) -> None:
+        key = f"{what}:{step.key}" if step else what
+        self.state.deviations[key] = Deviation(key, step.key if step else None, message)
+
+    def name_of(self, step_key: str | None) -> str:
+        return self.protocol.step(step_key or "").label.lower()

@@ -1,0 +1,106 @@
+"""Where a fruit stands after its events."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from app.protocols.fields import Value
+from app.protocols.schema import Capture, Hold, Protocol, Step
+
+
+@dataclass(slots=True)
+class Stay:
+    step: str
+    start: datetime
+    place: str | None = None
+    end: datetime | None = None
+
+
+@dataclass(slots=True)
+class TrialLink:
+    id: int
+    step: str
+    position: int
+    good: bool
+
+
+@dataclass(slots=True)
+class Deviation:
+    key: str
+    step: str | None
+    message: str
+    reason: str | None = None
+
+
+@dataclass(slots=True)
+class State:
+    code: str = ""
+    group: str | None = None
+    batch: str | None = None
+    grasp_order: int | None = None
+    tray: str | None = None
+    slot: int | None = None
+    place: str | None = None
+    fields: dict[str, Value] = field(default_factory=dict)
+    attributes: dict[str, Value] = field(default_factory=dict)
+    stays: list[Stay] = field(default_factory=list)
+    trials: list[TrialLink] = field(default_factory=list)
+    squeezes: list[tuple[str, int]] = field(default_factory=list)
+    """The step and position of each, whether or not a trial came of it."""
+    readings: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """By record step: the first reading, and the second if there is one."""
+    deviations: dict[str, Deviation] = field(default_factory=dict)
+    begun: dict[str, int] = field(default_factory=dict)
+    """By step: the `seq` of the event that began it."""
+    destroyed_by: str | None = None
+    withdrawn: bool = False
+
+    @property
+    def open_stay(self) -> Stay | None:
+        return self.stays[-1] if self.stays and self.stays[-1].end is None else None
+
+    def hours_in(self, step: str) -> float:
+        stays = (stay.end - stay.start for stay in self.stays if stay.step == step and stay.end)
+        return sum(stays, timedelta()) / timedelta(hours=1)
+
+    def missing_positions(self, step: Capture) -> list[int]:
+        taken = {trial.position for trial in self.trials if trial.step == step.key and trial.good}
+        return [position for position in range(1, step.positions + 1) if position not in taken]
+
+    def has_done(self, step: Step) -> bool:
+        return not self.missing_positions(step) if isinstance(step, Capture) else step.key in self.begun
+
+    def next_step(self, protocol: Protocol) -> Step | None:
+        if self.withdrawn:
+            return None
+        furthest = max((protocol.order[key] for key in self.begun if key in protocol.order), default=0)
+        for step in protocol.steps[furthest:]:
+            if self.destroyed_by and step.kind != "record":
+                continue
+            if step.applies_to(self.group) and not self.has_done(step):
+                return step
+        return None
+
+    def progress(self, protocol: Protocol) -> dict[str, Any]:
+        """The stage is the hold that the fruit is inside, or else the step that it waits for."""
+        upcoming, stay = self.next_step(protocol), self.open_stay
+        due_at = overdue_at = None
+        if stay:
+            stage, hold = stay.step, protocol.step(stay.step)
+            assert isinstance(hold, Hold)
+            start = stay.start - timedelta(hours=self.hours_in(stay.step))
+            due_at = None if hold.min_hours is None else start + timedelta(hours=hold.min_hours)
+            overdue_at = None if hold.max_hours is None else start + timedelta(hours=hold.max_hours)
+        elif self.withdrawn:
+            stage = "withdrawn"
+        elif not self.begun:
+            stage = "registered"
+        else:
+            stage = upcoming.key if upcoming else "done"
+        return {
+            "stage": stage,
+            "inside": stay is not None,
+            "next_step": upcoming.key if upcoming else None,
+            "due_at": due_at,
+            "overdue_at": overdue_at,
+        }

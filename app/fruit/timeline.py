@@ -1,0 +1,96 @@
+"""A fruit's events as people read them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+
+from app.accounts.models import User
+from app.fruit import ledger
+from app.fruit.events import Event, Kind, voided_seqs
+from app.fruit.models import EventRow, Fruit
+from app.fruit.schemas import EventView
+from app.protocols.fields import show_value
+from app.protocols.schema import Protocol
+from app.studies.access import OpenStudy
+from app.studies.models import Action
+
+
+def timeline(study: OpenStudy, fruit: Fruit) -> list[EventView]:
+    """Every event as it was entered, in the order of entry."""
+    history = ledger.histories(study.call.db, [fruit.id])[fruit.id]
+    voided = voided_seqs(history)
+    entries = study.call.db.execute(
+        select(Action.id, Action.entered_at, User.name)
+        .select_from(EventRow)
+        .join(Action)
+        .join(User)
+        .where(EventRow.fruit_id == fruit.id)
+        .order_by(EventRow.seq)
+    )
+    return [
+        EventView(
+            **{name: getattr(event, name) for name in ("seq", "kind", "step", "at", "reason", "data")},
+            action=entry.id,
+            entered_at=entry.entered_at,
+            by=entry.name,
+            protocol_version=event.protocol_version,
+            in_force=event.seq not in voided,
+            description=describe(study, event),
+        )
+        for event, entry in zip(history, entries, strict=False)
+    ]
+
+
+def describe(study: OpenStudy, event: Event) -> str:
+    protocol, data = study.versions[event.protocol_version - 1], event.data
+    step = protocol.stage_labels.get(event.step or "", "")
+    match event.kind:
+        case Kind.REGISTERED:
+            return f"Registered as {_details(protocol, data)}"
+        case Kind.ASSIGNED | Kind.PLACED:
+            return f"{event.kind.capitalize()}: {_details(protocol, data) or 'nowhere'}"
+        case Kind.ENTERED:
+            return f"Into {step.lower()}" + (f", at {data['place']}" if data.get("place") else "")
+        case Kind.LEFT:
+            return f"Out of {step.lower()}"
+        case Kind.RECORDED | Kind.READ_AGAIN:
+            which = step if event.kind is Kind.RECORDED else f"{step}, second reading"
+            return f"{which}{' (blind)' if data['blind'] else ''}: {_details(protocol, data)}"
+        case Kind.SQUEEZED:
+            return "Squeezed by the gripper"
+        case Kind.CAPTURED:
+            return f"{step}: trial {data['trial']} stored" + (
+                "" if data["good"] else ", but it failed a check"
+            )
+        case Kind.EXCLUDED:
+            return f"Trial {data['trial']} excluded"
+        case Kind.FLAGGED:
+            return f"Deviation: {data['message']}"
+        case Kind.CORRECTED:
+            changes = [_details(study.protocol, data.get("data", {}))]
+            if "at" in data:
+                changes.append(
+                    f"time {datetime.fromisoformat(data['at']).astimezone(study.zone):%Y-%m-%d %H:%M}"
+                )
+            return f"Entry {data['seq']} corrected to: {', '.join(filter(None, changes))}"
+        case Kind.VOIDED:
+            return f"Entry {data['seq']} undone"
+        case Kind.WITHDRAWN:
+            return "Withdrawn"
+        case Kind.NOTED:
+            return "Note"
+
+
+def _details(protocol: Protocol, data: Mapping[str, Any]) -> str:
+    parts = [data["code"]] if "code" in data else []
+    for name in ("group", "batch", "grasp_order", "tray", "slot", "place"):
+        if data.get(name) is not None:
+            parts.append(f"{name.replace('_', ' ')} {data[name]}")
+    fields = data.get("fields", {})
+    for measure in (measure for measure in protocol.measures.values() if measure.key in fields):
+        parts.append(
+            f"{measure.label.lower()} {show_value(fields[measure.key])} {measure.unit or ''}".strip()
+        )
+    return ", ".join(parts)

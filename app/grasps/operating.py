@@ -1,0 +1,163 @@
+"""What an operator asks of a station."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import select
+
+from app.core.call import Call, Role
+from app.core.errors import Conflict, Refusal
+from app.fruit import finding, ledger
+from app.fruit.events import Kind
+from app.fruit.ledger import Draft
+from app.fruit.models import Fruit
+from app.grasps import lifecycle
+from app.grasps.models import UNDER_WAY, Grasp
+from app.grasps.schemas import GraspRequest, GraspView
+from app.live import news
+from app.protocols.schema import Capture, step_or_raise
+from app.stations import service as stations
+from app.stations.models import Station
+from app.studies.access import OpenStudy, open_owner, open_study
+from devices.station.messages import Command
+
+
+def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
+    study = open_study(call, slug, Role.OPERATOR)
+    [fruit] = finding.lock_codes(study, [request.fruit])
+    station = stations.lock(call, request.station)
+    if known := call.db.get(Grasp, request.id):
+        if (known.fruit_id, known.station_id) != (fruit.id, station.id):
+            raise Conflict("That id belongs to another grasp. Reload the page, or make a new id.", field="id")
+        return _view_of(known, fruit.code)
+    step, position = _capture_for(study, fruit, request)
+    ledger.check(study, {fruit: [squeeze_draft(request.id, step.key, position)]}, request.reason)
+    now = call.now()
+    lifecycle.require_fresh(station, request.issued_at, now)
+    _require_ready(study, station, now)
+    assert step.grasp
+    fruit.reserved_until = min(request.issued_at, now) + lifecycle.ORDER_LIFETIME
+    grasp = Grasp(
+        id=request.id,
+        study_id=study.row.id,
+        station_id=station.id,
+        fruit_id=fruit.id,
+        user_id=call.actor.id,
+        step=step.key,
+        position=position,
+        settings=step.grasp.model_dump(),
+        reason=request.reason or None,
+        requested_at=now,
+        deadline=fruit.reserved_until,
+    )
+    call.db.add(grasp)
+    lifecycle.advance(call, grasp, "requested")
+    _wake(call, station)
+    return _view_of(grasp, fruit.code)
+
+
+def stop(call: Call, station_id: int) -> None:
+    """Halts the gripper and voids whatever is pending or still on its way. It is never refused."""
+    call.actor.must_be(Role.OPERATOR)
+    station = stations.lock(call, station_id)
+    station.stops += 1
+    station.stopped_at, station.command = call.now(), None
+    grasp = lifecycle.under_way(call, station.id)
+    if grasp and grasp.status == "requested":
+        lifecycle.finish(call, grasp, "cancelled", f"{call.actor.name} pressed Stop before it began.")
+    _wake(call, station)
+
+
+def command(call: Call, station_id: int, command: Command, issued_at: datetime) -> None:
+    call.actor.must_be(Role.OPERATOR)
+    station = stations.lock(call, station_id)
+    now = call.now()
+    lifecycle.require_fresh(station, issued_at, now)
+    stations.require_online(station, now)
+    if station.command_issued_at == issued_at:
+        return  # The same order, sent twice.
+    if grasp := lifecycle.under_way(call, station.id):
+        if command == "activate":
+            raise Conflict("A grasp is under way. Press Stop first.", field="station")
+        if grasp.status == "requested":
+            lifecycle.finish(call, grasp, "cancelled", f"{call.actor.name} pressed Release before it began.")
+    station.command, station.command_issued_at = command, issued_at
+    _wake(call, station)
+
+
+def get_grasp(call: Call, grasp_id: UUID) -> GraspView:
+    _, grasp = open_owner(call, Grasp, grasp_id)
+    return _settled_view(call, grasp, call.db.get_one(Fruit, grasp.fruit_id).code)
+
+
+def recent_grasps(call: Call, slug: str, limit: int = 10) -> list[GraspView]:
+    study = open_study(call, slug)
+    query = select(Grasp, Fruit.code).join(Fruit).where(Grasp.study_id == study.row.id)
+    rows = call.db.execute(query.order_by(Grasp.requested_at.desc()).limit(limit)).all()
+    return [_settled_view(call, grasp, code) for grasp, code in rows]
+
+
+def waiting_fruit(study: OpenStudy, limit: int = 6) -> list[Fruit]:
+    """In the grasp order, where there is one."""
+    ready = select(Fruit).where(
+        Fruit.study_id == study.row.id,
+        Fruit.next_step.in_([step.key for step in study.protocol.grasps]),
+        Fruit.stage.in_([*study.protocol.order, "registered"]),
+        Fruit.due_at.is_(None) | (Fruit.due_at <= study.call.now()),
+        Fruit.reserved_until.is_(None) | (Fruit.reserved_until <= study.call.now()),
+    )
+    return list(study.call.db.scalars(ready.order_by(Fruit.grasp_order, Fruit.id).limit(limit)))
+
+
+def squeeze_draft(grasp_id: UUID, step: str, position: int, at: datetime | None = None) -> Draft:
+    return Draft(Kind.SQUEEZED, step, {"grasp": str(grasp_id), "position": position}, at)
+
+
+def _capture_for(study: OpenStudy, fruit: Fruit, request: GraspRequest) -> tuple[Capture, int]:
+    if not (grasps := study.protocol.grasps):
+        raise Refusal("This study's protocol has no grasp.", field="step")
+    state = ledger.state_of(study, fruit)
+    awaited = next(
+        (step for step in grasps if step.applies_to(state.group) and not state.has_done(step)), grasps[-1]
+    )
+    step = step_or_raise(grasps, request.step or awaited.key)
+    position = request.position or next(iter(state.missing_positions(step)), 1)
+    if position > step.positions:
+        raise Refusal(f"{step.label} has only {step.positions} positions.", field="position")
+    return step, position
+
+
+def _require_ready(study: OpenStudy, station: Station, now: datetime) -> None:
+    view = stations.require_online(station, now)
+    if view.simulated != study.row.simulated:
+        rig, fruit = ("simulated", "real") if view.simulated else ("real", "simulated")
+        raise Conflict(
+            f"{station.name} is a {rig} rig, and this is a study of {fruit} fruit.", field="station"
+        )
+    pending = (
+        station.command
+        and station.command_issued_at
+        and now - station.command_issued_at < lifecycle.ORDER_LIFETIME
+    )
+    if lifecycle.under_way(study.call, station.id) or pending:
+        raise Conflict(f"{station.name} is busy. Wait until it has finished.", field="station")
+    if view.problem:
+        raise Conflict(view.problem, field="station")
+
+
+def _wake(call: Call, station: Station) -> None:
+    news.announce(call.db, news.station_topic(station.id), "order")
+
+
+def _settled_view(call: Call, grasp: Grasp, code: str) -> GraspView:
+    # A dead station sends nothing that would end its grasp, so looking at it does.
+    if grasp.status in UNDER_WAY and grasp.deadline <= call.now():
+        stations.lock(call, grasp.station_id)
+        lifecycle.under_way(call, grasp.station_id)
+    return _view_of(grasp, code)
+
+
+def _view_of(grasp: Grasp, code: str) -> GraspView:
+    return GraspView(
+        fruit=code, **{name: getattr(grasp, name) for name in GraspView.model_fields.keys() - {"fruit"}}
+    )

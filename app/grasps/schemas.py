@@ -1,0 +1,29 @@
+from datetime import datetime
+from uuid import UUID
+
+from pydantic import Field
+
+from app.core.schema import Input, Output
+from app.core.text import Code, Id, Note
+from app.stations.schemas import IssuedAt
+
+
+class GraspRequest(Input):
+    id: UUID = Field(description="Made by the client. The same id again is the same grasp.")
+    issued_at: IssuedAt
+    station: Id
+    fruit: Code
+    step: Code | None = Field(default=None, description="By default, the grasp that the fruit waits for.")
+    position: int | None = Field(default=None, ge=1, description="By default, the first one missing.")
+    reason: Note | None = None
+
+
+class GraspView(Output):
+    id: UUID
+    station_id: int
+    fruit_id: int
+    fruit: str
+    status: str
+    detail: str | None
+    requested_at: datetime
+    trial_id: int | None

@@ -1,0 +1,56 @@
+"""The routes of `devices.station.messages`. A station's token opens these and no others."""
+
+import asyncio
+from contextlib import suppress
+from uuid import UUID
+
+from fastapi import Request
+from starlette.concurrency import run_in_threadpool
+
+from app.grasps import dispatch
+from app.live import news
+from app.stations import service as stations
+from app.web.lab import lab_of
+from app.web.routing import CallingStation, committing, station_router
+from devices.station.messages import LONG_POLL_S, Attention, Claim, LiveFrame, Progress, Recording, Status
+
+router = station_router()
+
+
+@router.post("/live", status_code=204)
+def relay_frame(call: CallingStation, frame: LiveFrame) -> None:
+    dispatch.relay(call, frame)
+
+
+@router.post("/status")
+def report_status(call: CallingStation, status: Status) -> Attention:
+    stations.report(call, status)
+    return dispatch.attention(call)
+
+
+@router.get("/wait")
+async def wait_for_news(request: Request, call: CallingStation, stops: int = -1) -> Attention:
+    """Holds neither a thread nor a database connection while it waits."""
+    look = committing(dispatch.attention)
+    with lab_of(request).hub.subscribe(news.station_topic(call.station_id)) as queue:
+        attention = await run_in_threadpool(look, call=call)
+        if attention.work or attention.stops != stops:
+            return attention
+        with suppress(TimeoutError):
+            await asyncio.wait_for(queue.get(), LONG_POLL_S)
+    return await run_in_threadpool(look, call=call)
+
+
+@router.post("/claim")
+def claim_order(call: CallingStation) -> Claim:
+    return dispatch.claim(call)
+
+
+@router.post("/grasps/{grasp_id}/progress", status_code=204)
+def report_progress(call: CallingStation, grasp_id: UUID, progress: Progress) -> None:
+    dispatch.progress(call, grasp_id, progress)
+
+
+@router.put("/grasps/{grasp_id}/trial", status_code=204)
+def store_trial(call: CallingStation, grasp_id: UUID, recording: Recording) -> None:
+    dispatch.store_trial(call, grasp_id, recording)

@@ -1,0 +1,1 @@
+"""News for open pages and waiting stations, over LISTEN/NOTIFY."""

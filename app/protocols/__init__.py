@@ -1,0 +1,1 @@
+"""Protocols as data: groups, steps and fields."""

@@ -1,0 +1,135 @@
+"""Typed fields, and how a typed-in value becomes a stored one."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from app.core.errors import Problem, Refusal
+from app.core.text import Line, storable
+
+Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=48)]
+Value = float | bool | str | list[str]
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_YES_NO = {
+    "yes": True,
+    "y": True,
+    "true": True,
+    "1": True,
+    "no": False,
+    "n": False,
+    "false": False,
+    "0": False,
+}
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Measure(Part):
+    key: Key
+    label: Line
+    type: Literal["number", "choice", "choices", "yes_no", "text"] = "number"
+    unit: Line | None = None
+    min: float | None = None
+    max: float | None = None
+    options: tuple[Line, ...] = Field(default=(), max_length=1000)
+    required: bool = True
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.type in ("choice", "choices") and not self.options:
+            raise ValueError(f"{self.label} needs options to choose from")
+        if len(set(self.options)) < len(self.options):
+            raise ValueError(f"{self.label} lists an option twice")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"{self.label} has its least value above its greatest")
+        return self
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    def read(self, given: object) -> Value:
+        """Raises ValueError with the rest of a sentence that starts with the field's label."""
+        if self.type == "number":
+            return self._in_range(read_number(given))
+        if self.type == "choices":
+            named = given if isinstance(given, list) else str(given).split(";")
+            chosen = {self._option(name) for name in named}
+            return [option for option in self.options if option in chosen]
+        if self.type == "choice":
+            return self._option(given)
+        if self.type == "yes_no":
+            if (answer := _YES_NO.get(str(given).strip().lower())) is None:
+                raise ValueError(f"must be yes or no, not “{given!s:.40}”")
+            return answer
+        if not isinstance(given, str) or len(given) > 2000:
+            raise ValueError("must be text of at most 2,000 characters")
+        return storable(given.strip())
+
+    def _option(self, given: object) -> str:
+        name = f"{given:g}" if isinstance(given, float) else str(given).strip()
+        if name in self.options:
+            return name
+        alike = [option for option in self.options if option.casefold() == name.casefold()]
+        if len(alike) != 1:
+            raise ValueError(f"must be one of {', '.join(self.options)}, not “{name:.40}”")
+        return alike[0]
+
+    def _in_range(self, number: float) -> float:
+        unit = f" {self.unit}" if self.unit else ""
+        if self.min is not None and number < self.min:
+            raise ValueError(f"must be at least {self.min:g}{unit}, not {number:g}")
+        if self.max is not None and number > self.max:
+            raise ValueError(f"must be at most {self.max:g}{unit}, not {number:g}")
+        return number
+
+
+def read_number(given: object) -> float:
+    """Takes a decimal point or a decimal comma."""
+    text = str(given).strip().replace("−", "-")
+    if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
+        raise ValueError(f"must be a number, not “{text:.40}”")
+    if _MAYBE_THOUSANDS.fullmatch(text):
+        raise ValueError(
+            f"“{text}” could be {text.replace(',', '')} or {text.replace(',', '.')}: type one of those"
+        )
+    return number
+
+
+def read_values(measures: Sequence[Measure], given: Mapping[str, object]) -> dict[str, Value]:
+    """Blank values are left out. Whether enough is given is for the fruit's history to say."""
+    by_key = {measure.key: measure for measure in measures}
+    values, problems = {}, []
+    for key, value in given.items():
+        if value is None or value == [] or (isinstance(value, str) and not value.strip()):
+            continue
+        if key not in by_key:
+            problems.append(
+                Problem(key, f"There is no field {key:.60} here. The fields are: {', '.join(by_key)}.")
+            )
+            continue
+        try:
+            values[key] = by_key[key].read(value)
+        except ValueError as error:
+            problems.append(Problem(key, f"{by_key[key].label} {error}."))
+    if problems:
+        raise Refusal.of(problems)
+    return values
+
+
+def show_value(value: object) -> str:
+    """The text that `Measure.read` reads back as the same value."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return "; ".join(value) if isinstance(value, list) else str(value)

@@ -1,0 +1,1 @@
+"""The rigs that the server knows, and their health."""

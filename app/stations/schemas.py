@@ -1,0 +1,36 @@
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field
+
+from app.core.schema import Input, Output
+from app.core.text import Code
+
+IssuedAt = Annotated[
+    AwareDatetime,
+    Field(description="When the operator gave the order, by the server's clock. It expires seconds later."),
+]
+
+
+class NewStation(Input):
+    name: Code
+
+
+class EnrolledStation(Output):
+    id: int
+    name: str
+    token: str
+
+
+class StationView(Output):
+    id: int
+    name: str
+    online: bool
+    simulated: bool | None
+    gripper: str | None
+    seen_at: datetime | None
+    problem: str | None = Field(description="Why it can't take a grasp; null when it can.")
+
+
+class Order(Input):
+    issued_at: IssuedAt

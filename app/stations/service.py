@@ -1,0 +1,85 @@
+"""Enrols stations, and keeps what each last said of itself."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from app.core.call import Call, Role, StationCall, Work
+from app.core.errors import Conflict, NotFound
+from app.core.secrets import digest, new_secret
+from app.live import news
+from app.stations.models import Station
+from app.stations.schemas import EnrolledStation, NewStation, StationView
+from devices.station.messages import HEARTBEAT_S, Status
+
+_OFFLINE_AFTER = timedelta(seconds=4 * HEARTBEAT_S)
+_NOT_READY = {
+    "unreachable": "The gripper does not answer. Check its cable and power.",
+    "inactive": "The gripper is not activated. Keep hands clear, and press Activate.",
+    "activating": "The gripper is activating.",
+    "moving": "The gripper is moving.",
+    "closed": "The gripper is closed. Press Release.",
+    "fault": "The gripper reports a fault.",
+}
+
+
+def enrol(call: Call, new: NewStation) -> EnrolledStation:
+    """Enrolling a name again gives that station a new token, and ends the old one."""
+    call.actor.must_be(Role.ADMIN)
+    token = new_secret("flab_station_")
+    row = insert(Station).values(name=new.name, token_digest=digest(token))
+    renewed = row.on_conflict_do_update(index_elements=["name"], set_={"token_digest": digest(token)})
+    return EnrolledStation(
+        id=call.db.execute(renewed.returning(Station.id)).scalar_one(), name=new.name, token=token
+    )
+
+
+def id_for_token(work: Work, token: str) -> int | None:
+    return work.db.connection().scalar(select(Station.id).where(Station.token_digest == digest(token)))
+
+
+def list_stations(call: Call) -> list[StationView]:
+    now = call.now()
+    return [view_of(station, now) for station in call.db.scalars(select(Station).order_by(Station.name))]
+
+
+def lock(work: Work, station_id: int) -> Station:
+    """Lock a grasp's fruit first, so that Stop, which needs only this lock, never waits for a fruit."""
+    station = work.db.get(Station, station_id, with_for_update={"key_share": True}, populate_existing=True)
+    if station is None:
+        raise NotFound("There is no such station.", field="station")
+    return station
+
+
+def report(call: StationCall, status: Status) -> None:
+    station, now = lock(call, call.station_id), call.now()
+    before = view_of(station, now)
+    station.status, station.seen_at = status.model_dump(), now
+    if view_of(station, now).model_dump(exclude={"seen_at"}) != before.model_dump(exclude={"seen_at"}):
+        news.announce(call.db, news.STATIONS, "station")
+
+
+def require_online(station: Station, now: datetime) -> StationView:
+    view = view_of(station, now)
+    if not view.online:
+        raise Conflict(f"{station.name} is offline. Nothing was queued.", field="station")
+    return view
+
+
+def view_of(station: Station, now: datetime) -> StationView:
+    status = Status.model_validate(station.status) if station.status else None
+    online = station.seen_at is not None and now - station.seen_at < _OFFLINE_AFTER
+    if status and online:
+        problem = status.problem or _NOT_READY.get(status.gripper)
+    else:
+        problem = "It is offline. Start `fruitlab station` on its bench PC."
+    return StationView(
+        id=station.id,
+        name=station.name,
+        online=online,
+        simulated=status.simulated if status else None,
+        gripper=status.gripper if status and online else None,
+        seen_at=station.seen_at,
+        problem=problem,
+    )

@@ -1,0 +1,1 @@
+"""Studies, their members, their audit trail, and the one door to them."""

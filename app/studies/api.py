@@ -1,0 +1,44 @@
+from app.core.text import Code
+from app.protocols import library
+from app.protocols.schema import Protocol
+from app.studies import members, service
+from app.studies.access import open_study
+from app.studies.schemas import Membership, MemberView, NewStudy, StudyDetail, StudyView
+from app.web.routing import Caller, api_router
+
+router = api_router("studies")
+
+
+@router.get("/protocols")
+async def shipped_protocols() -> dict[str, Protocol]:
+    return library.shipped()
+
+
+@router.get("/studies")
+def list_studies(call: Caller) -> list[StudyView]:
+    return [StudyView.model_validate(study) for study in service.list_studies(call)]
+
+
+@router.post("/studies", status_code=201)
+def create_study(call: Caller, new: NewStudy) -> StudyDetail:
+    return service.describe(service.create(call, new))
+
+
+@router.get("/studies/{slug}")
+def get_study(call: Caller, slug: Code) -> StudyDetail:
+    return service.describe(open_study(call, slug, even_blind=True))
+
+
+@router.get("/studies/{slug}/members")
+def list_members(call: Caller, slug: Code) -> list[MemberView]:
+    return members.list_members(call, slug)
+
+
+@router.post("/studies/{slug}/members", status_code=204)
+def set_member(call: Caller, slug: Code, membership: Membership) -> None:
+    members.set_member(call, slug, membership)
+
+
+@router.delete("/studies/{slug}/members/{name:path}", status_code=204)
+def remove_member(call: Caller, slug: Code, name: Code) -> None:
+    members.remove_member(call, slug, name)

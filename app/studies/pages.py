@@ -1,0 +1,73 @@
+from fastapi import Request, Response
+
+from app.accounts import users
+from app.core.call import Role
+from app.core.text import Code
+from app.fruit.board import board
+from app.protocols import library
+from app.stations.service import list_stations
+from app.studies import members, service
+from app.studies.access import open_study
+from app.studies.schemas import Membership, NewStudy, time_zones
+from app.web.forms import Form
+from app.web.rendering import redirect, render
+from app.web.routing import Caller, page_router
+
+router = page_router()
+
+
+@router.get("/")
+def studies_page(request: Request, call: Caller) -> Response:
+    return render(request, "studies/list.html", studies=service.list_studies(call))
+
+
+@router.get("/studies/new")
+def new_study_page(request: Request, call: Caller) -> Response:
+    call.actor.must_be(Role.RESEARCHER)
+    protocols = [(key, protocol.name) for key, protocol in library.shipped().items()]
+    rigs = {station.simulated for station in list_stations(call)}
+    return render(
+        request, "studies/new.html", protocols=protocols, zones=time_zones(), only_simulated=rigs == {True}
+    )
+
+
+@router.post("/studies")
+def create_study(request: Request, call: Caller, form: Form) -> Response:
+    study = service.create(call, form.parse(NewStudy))
+    return redirect(request, study.url, f"Created {study.row.name}.")
+
+
+@router.get("/studies/{slug}")
+def board_page(request: Request, call: Caller, slug: Code) -> Response:
+    study = open_study(call, slug, even_blind=True)
+    if study.blind:
+        return redirect(request, f"{study.url}/bench")
+    return render(request, "studies/board.html", study=study, board=board(call, slug))
+
+
+@router.get("/studies/{slug}/protocol")
+def protocol_page(request: Request, call: Caller, slug: Code) -> Response:
+    return render(request, "studies/protocol.html", study=open_study(call, slug, even_blind=True))
+
+
+@router.get("/studies/{slug}/members")
+def members_page(request: Request, call: Caller, slug: Code) -> Response:
+    study, current = open_study(call, slug, even_blind=True), members.list_members(call, slug)
+    everyone = users.list_users(call) if call.actor.is_a(Role.RESEARCHER) else []
+    inside = {member.name for member in current}
+    others = [user.name for user in everyone if user.active and user.name not in inside]
+    return render(request, "studies/members.html", study=study, members=current, others=others)
+
+
+@router.post("/studies/{slug}/members")
+def set_member(request: Request, call: Caller, form: Form, slug: Code) -> Response:
+    members.set_member(call, slug, membership := form.parse(Membership))
+    return redirect(request, f"/studies/{slug}/members", f"Saved {membership.name}.")
+
+
+@router.post("/studies/{slug}/members/remove")
+def remove_member(request: Request, call: Caller, form: Form, slug: Code) -> Response:
+    members.remove_member(call, slug, name := form.parse(Membership).name)
+    return redirect(
+        request, "/" if name == call.actor.name else f"/studies/{slug}/members", f"Removed {name}."
+    )

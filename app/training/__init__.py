@@ -1,0 +1,1 @@
+"""Runs: queued in the web server, fitted in workers, read in the browser."""

@@ -1,0 +1,33 @@
+from app.core.text import Code, Id
+from app.training import outputs, service
+from app.training.schemas import NewRun, RowResult, RunView
+from app.web.routing import Caller, api_router
+
+router = api_router("training")
+
+
+@router.post("/runs", status_code=201)
+def start_run(call: Caller, new: NewRun) -> RunView:
+    return service.start(call, new)
+
+
+@router.get("/runs/{run_id}")
+def get_run(call: Caller, run_id: Id) -> RunView:
+    return service.view_of(*service.open_run(call, run_id))
+
+
+@router.post("/runs/{run_id}/cancel")
+def cancel_run(call: Caller, run_id: Id) -> RunView:
+    return service.cancel(call, run_id)
+
+
+@router.get("/runs/{run_id}/rows")
+def row_results(call: Caller, run_id: Id, model: Code | None = None) -> list[RowResult]:
+    """Each row's prediction and attribution, by default from the run's first model."""
+    study, run = service.open_run(call, run_id)
+    return outputs.row_results(study, run, model or run.recipe["models"][0])
+
+
+@router.get("/studies/{slug}/runs")
+def list_runs(call: Caller, slug: Code) -> list[RunView]:
+    return service.list_runs(call, slug)

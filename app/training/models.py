@@ -1,0 +1,40 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.database import Base, JsonObject
+from app.studies.models import InStudy
+
+
+class Run(InStudy):
+    __tablename__ = "run"
+    __table_args__ = (Index(None, "study_id", "id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[int] = mapped_column(ForeignKey("dataset.id"), index=True)
+    recipe: Mapped[JsonObject]
+    created_at: Mapped[datetime]
+    cancelled: Mapped[bool] = mapped_column(default=False)
+
+
+class Fit(Base):
+    """One model on one split: the unit of work for a worker."""
+
+    __tablename__ = "fit"
+    __table_args__ = (UniqueConstraint("run_id", "model", "split"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("run.id"))
+    model: Mapped[str]
+    split: Mapped[int]
+    # queued, running, done or failed
+    status: Mapped[str] = mapped_column(default="queued")
+    starts: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    epochs: Mapped[int] = mapped_column(default=0)
+    history: Mapped[list[JsonObject]] = mapped_column(default=list, deferred=True)
+    # classes, confusion (by part of the split), best_epoch, seconds, versions
+    scores: Mapped[JsonObject | None]
+    outputs_sha256: Mapped[str | None]
+    model_sha256: Mapped[str | None]

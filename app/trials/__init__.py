@@ -1,0 +1,1 @@
+"""Captured signals, which never change."""

@@ -1,0 +1,21 @@
+from fastapi import Request, Response
+
+from app.core.text import Id
+from app.trials import figures, service
+from app.web.plots import Plot
+from app.web.rendering import render
+from app.web.routing import Caller, page_router
+
+router = page_router()
+
+
+@router.get("/trials/{trial_id}")
+def trial_page(request: Request, call: Caller, trial_id: Id) -> Response:
+    trial = service.open_trial(call, trial_id)
+    plots: list[Plot] = []
+    for name, plot in figures.signal_plots(trial.signals, trial.row.details).items():
+        plots += filter(None, [plot, figures.cell_heatmap(name, trial.signals[name], plot)])
+    pressure_map = figures.pressure_map(trial.signals)
+    return render(
+        request, "trials/trial.html", study=trial.study, trial=trial, plots=plots, pressure_map=pressure_map
+    )

@@ -1,0 +1,105 @@
+"""Trials in and out of the database. A trial's arrays lie end to end in one blob."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ARRAY, BigInteger, any_, func, literal, select
+from sqlalchemy.orm import Session
+
+from app.blobs import store
+from app.core.database import JsonObject, insert_rows
+from app.trials.models import Trial
+from ml.signals import Sample, Signal
+
+_BATCH_BYTES = 4 * 2**20
+_AXES = ("time_s", "wavelength_nm")
+_AXIS_TYPE = np.dtype("<f8")
+
+
+@dataclass(frozen=True)
+class NewTrial:
+    signals: Sample
+    captured_at: datetime | None
+    details: JsonObject = field(default_factory=dict)
+    fields: JsonObject = field(default_factory=dict)
+
+
+def save(db: Session, study_id: int, trials: Iterable[NewTrial]) -> list[int]:
+    """Gives ascending ids in the order of `trials`, of which only a few are in memory at a time."""
+    ids: list[int] = []
+    rows: list[JsonObject] = []
+    blobs: list[bytes] = []
+    pending_bytes = 0
+    for trial in trials:
+        layout, blob = _encode(trial.signals)
+        facts = {"captured_at": trial.captured_at, "details": trial.details, "fields": trial.fields}
+        rows.append({"study_id": study_id, "layout": layout, **facts})
+        blobs.append(blob)
+        if (pending_bytes := pending_bytes + len(blob)) > _BATCH_BYTES:
+            ids += _insert(db, rows, blobs)
+            rows, blobs, pending_bytes = [], [], 0
+    return ids + _insert(db, rows, blobs)
+
+
+def find(db: Session, ids: Iterable[int]) -> dict[int, Any]:
+    """Plain rows by id: many thousands of mapped objects would be slow."""
+    query = select(Trial.__table__).where(Trial.id == any_(literal(list(ids), ARRAY(BigInteger))))
+    return {row.id: row for row in db.execute(query)}
+
+
+def signals_of(db: Session, trials: Sequence[Trial]) -> Iterator[dict[str, Signal]]:
+    start = 0
+    while start < len(trials):
+        end, pending_bytes = start, 0
+        while end < len(trials) and pending_bytes < _BATCH_BYTES:
+            pending_bytes += sum(_values_bytes(stream) for stream in trials[end].layout)
+            end += 1
+        blobs = store.get_many(db, [trial.signals_sha256 for trial in trials[start:end]])
+        for trial in trials[start:end]:
+            yield _decode(trial.layout, blobs.get(trial.signals_sha256, b""))
+        start = end
+
+
+def _insert(db: Session, rows: list[JsonObject], blobs: list[bytes]) -> list[int]:
+    ids = sorted(
+        db.scalars(select(func.nextval("trial_id_seq")).select_from(func.generate_series(1, len(rows))))
+    )
+    for row, trial_id, sha256 in zip(rows, ids, store.put_many(db, blobs), strict=True):
+        row |= {"id": trial_id, "signals_sha256": sha256}
+    insert_rows(db, Trial, rows)
+    return ids
+
+
+def _encode(signals: Sample) -> tuple[list[JsonObject], bytes]:
+    layout, arrays = [], []
+    for name, signal in signals.items():
+        axis = next((axis for axis in _AXES if getattr(signal, axis) is not None), None)
+        shape, dtype = signal.values.shape, signal.values.dtype.str
+        layout.append({"name": name, "dtype": dtype, "shape": shape, "rate_hz": signal.rate_hz, "axis": axis})
+        arrays.append(signal.values)
+        if axis:
+            arrays.append(np.asarray(getattr(signal, axis), _AXIS_TYPE))
+    return layout, b"".join(array.tobytes() for array in arrays)
+
+
+def _decode(layout: list[JsonObject], blob: bytes) -> dict[str, Signal]:
+    signals, offset = {}, 0
+    for stream in layout:
+        shape = stream["shape"]
+        values = np.frombuffer(blob, stream["dtype"], math.prod(shape), offset).reshape(shape)
+        offset += values.nbytes
+        axes: dict[str, NDArray[np.float64]] = {}
+        if stream["axis"]:
+            axes[stream["axis"]] = np.frombuffer(blob, _AXIS_TYPE, shape[0], offset)
+            offset += shape[0] * _AXIS_TYPE.itemsize
+        signals[stream["name"]] = Signal(values, stream["rate_hz"], **axes)
+    return signals
+
+
+def _values_bytes(stream: JsonObject) -> int:
+    return int(math.prod(stream["shape"]) * np.dtype(stream["dtype"]).itemsize)

@@ -1,0 +1,97 @@
+"""Turns a refusal into the REST error, or into the form's own page with the cause beside each field."""
+
+import logging
+from dataclasses import asdict
+from urllib.parse import unquote, urlsplit
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
+
+from app.core.errors import NotSignedIn, Refusal
+from app.studies.access import Blinded
+from app.web.forms import TypedForm, local_path
+from app.web.rendering import Rejected, redirect, render, with_query
+
+log = logging.getLogger(__name__)
+
+
+class SamePageAgain(Response):
+    """Answers a refused POST with a GET of the page that held the form."""
+
+    def __init__(self, page: str, rejected: Rejected) -> None:
+        super().__init__()
+        self.page, self.rejected = urlsplit(page), rejected
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        again = {
+            name: scope[name]
+            for name in ("type", "asgi", "http_version", "scheme", "server", "client")
+            if name in scope
+        }
+        again |= {
+            "method": "GET",
+            "path": unquote(self.page.path),
+            "query_string": self.page.query.encode(),
+            "headers": [header for header in scope["headers"] if not header[0].startswith(b"content-")],
+            "state": {"rejected": self.rejected},
+        }
+        await scope["app"](again, receive, send)
+
+
+def answer(request: Request, refusal: Refusal) -> Response:
+    if request.url.path.startswith(("/api/", "/healthz")):
+        errors = [
+            {name: value for name, value in asdict(problem).items() if value is not None}
+            for problem in refusal.problems
+        ]
+        challenge = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else None
+        return JSONResponse({"detail": refusal.detail, "errors": errors}, refusal.status, challenge)
+    if isinstance(refusal, NotSignedIn):
+        wanted = with_query(request.url.path, dict(request.query_params)) if request.method == "GET" else "/"
+        return redirect(request, with_query("/login", next=None if wanted == "/" else wanted))
+    if (form := getattr(request.state, "form", None)) and (
+        page := local_path(TypedForm(form).text("_page"), "")
+    ):
+        return SamePageAgain(page, Rejected(form, refusal))
+    way_out = f"/studies/{refusal.slug}" if isinstance(refusal, Blinded) else "/"
+    return render(request, "frame/error.html", status=refusal.status, refusal=refusal, way_out=way_out)
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, RequestValidationError):
+        return Refusal.of_validation(error.errors()[:100])
+    if isinstance(error, HTTPException):
+        refusal = Refusal("There is nothing at this address." if error.status_code == 404 else error.detail)
+        refusal.status = error.status_code
+    elif isinstance(error, OperationalError | InterfaceError | PoolTimeout):
+        log.error("The database failed: %s", str(error).splitlines()[0])
+        refusal = Refusal(
+            "The database could not do this just now. Check whether it was saved, then try again."
+        )
+        refusal.status = 503
+    else:
+        refusal = Refusal(
+            "fruitlab ran into a fault of its own, and saved nothing. The server's log has the cause."
+        )
+        refusal.status = 500
+    return refusal
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    response = answer(request, _as_refusal(error))
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response
+
+
+def install(app: FastAPI) -> None:
+    expected = (Refusal, RequestValidationError, HTTPException, OperationalError, InterfaceError, PoolTimeout)
+    for kind in (*expected, Exception):
+        app.add_exception_handler(kind, _handle)

@@ -1,0 +1,122 @@
+"""Plots as plain data, which `frame/plots.html` draws as SVG. They need no script in the browser."""
+
+import base64
+import io
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+Span = tuple[float, float]
+# The colours of Okabe and Ito, which colour-blind readers can tell apart.
+LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Pale to dark, with lightness falling all the way, so that it also reads in grey print.
+HEAT_COLOURS = ((255, 250, 235), (253, 204, 110), (240, 124, 48), (178, 40, 70), (58, 16, 84))
+_MOST_POINTS = 1200
+_MOST_PIXELS = (1200, 1000)
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    label: str = ""
+
+    def percent(self, value: ArrayLike) -> NDArray[np.float64]:
+        share: NDArray[np.float64] = (np.asarray(value, float) - self.low) / ((self.high - self.low) or 1)
+        return np.round(share * 100, 2)
+
+    @property
+    def ticks(self) -> list[float]:
+        rough = ((self.high - self.low) or 1) / 5
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        return [n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    colour: str
+    points: str
+
+
+@dataclass(frozen=True)
+class Heat:
+    png: str
+    span: Span
+    scale: Span
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x: Axis
+    y: Axis | None = None
+    y_label: str = ""
+    lines: Sequence[Line] = ()
+    heat: Heat | None = None
+    marks: Sequence[tuple[float, str]] = field(default_factory=list)
+    """Labelled moments on the x axis."""
+    sections: Sequence[tuple[float, str]] = field(default_factory=list)
+    """Labelled runs of a heatmap's rows, by their start in percent from the top."""
+    band: Span | None = None
+    """A shaded range of y."""
+
+
+def lines(
+    title: str,
+    series: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    *,
+    x_label: str,
+    y_label: str = "",
+    x_span: Span | None = None,
+    band: Span | None = None,
+) -> Plot:
+    pairs = {label: _thinned(np.asarray(x, float), np.asarray(y, float)) for label, (x, y) in series.items()}
+    all_x = np.concatenate([x for x, _ in pairs.values()])
+    all_y = np.concatenate([*(y for _, y in pairs.values()), band or ()])
+    margin = np.ptp(all_y) * 0.06 or 1.0
+    left, right = x_span or (all_x.min(), all_x.max())
+    x_axis = Axis(left, right, x_label)
+    y_axis = Axis(all_y.min() - margin, all_y.max() + margin)
+    drawn = []
+    for number, (label, (x, y)) in enumerate(pairs.items()):
+        points = zip(x_axis.percent(x).tolist(), (100 - y_axis.percent(y)).tolist(), strict=True)
+        colour = LINE_COLOURS[number % len(LINE_COLOURS)]
+        drawn.append(Line(label, colour, " ".join(f"{across:g},{down:.2f}" for across, down in points)))
+    return Plot(title, x_axis, y_axis, y_label, drawn, band=band)
+
+
+def heatmap(title: str, values: ArrayLike, span: Span, scale: Span = (0, 1), *, x_label: str) -> Plot:
+    """`values` has its first row at the top, and its columns spread evenly over `span`."""
+    shares = (np.atleast_2d(values) - scale[0]) / ((scale[1] - scale[0]) or 1)
+    image = Image.fromarray((shares.clip(0, 1) * 255).round().astype(np.uint8))
+    image = image.resize(
+        (min(image.width, _MOST_PIXELS[0]), min(image.height, _MOST_PIXELS[1])), Image.Resampling.BOX
+    )
+    stops = np.linspace(0, 255, len(HEAT_COLOURS))
+    palette = np.stack(
+        [np.interp(range(256), stops, channel) for channel in zip(*HEAT_COLOURS, strict=True)], 1
+    )
+    image.putpalette(palette.astype(np.uint8).tobytes())
+    image.save(png := io.BytesIO(), "PNG", compress_level=1)
+    return Plot(
+        title, Axis(*span, x_label), heat=Heat(base64.b64encode(png.getvalue()).decode(), span, scale)
+    )
+
+
+def _thinned(
+    x: NDArray[np.float64], y: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Keeps each stretch's lowest and highest point, so that no spike is lost."""
+    if len(x) <= _MOST_POINTS:
+        return x, y
+    size = math.ceil(len(y) / (_MOST_POINTS // 2))
+    stretches = np.pad(y, (0, -len(y) % size), mode="edge").reshape(-1, size)
+    starts = np.arange(0, len(y), size)
+    kept = np.unique([starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)])
+    return x[kept], y[kept]

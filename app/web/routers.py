@@ -1,0 +1,31 @@
+"""Every router. Those that are called most often come first."""
+
+from app.accounts import api as accounts_api
+from app.accounts import open_pages as sign_in_pages
+from app.accounts import pages as accounts_pages
+from app.datasets import api as datasets_api
+from app.datasets import pages as datasets_pages
+from app.fruit import api as fruit_api
+from app.fruit import pages as fruit_pages
+from app.grasps import api as grasps_api
+from app.grasps import pages as grasps_pages
+from app.grasps import station_api
+from app.live import socket
+from app.stations import api as stations_api
+from app.stations import pages as stations_pages
+from app.studies import api as studies_api
+from app.studies import pages as studies_pages
+from app.training import api as training_api
+from app.training import pages as training_pages
+from app.trials import api as trials_api
+from app.trials import pages as trials_pages
+
+ROUTERS = [
+    module.router
+    for module in (
+        *(station_api, fruit_api, grasps_api, datasets_api, training_api, trials_api),
+        *(studies_api, stations_api, accounts_api),
+        *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
+        *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),
+    )
+]

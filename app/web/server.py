@@ -1,0 +1,71 @@
+"""Puts the web application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.staticfiles import StaticFiles
+from sqlalchemy import select
+
+from app.core.call import Clock, system_clock
+from app.core.database import connect
+from app.live.hub import Hub
+from app.web import failures
+from app.web.headers import SecurityHeaders
+from app.web.lab import Lab
+from app.web.routers import ROUTERS
+from app.web.routing import Visitor, api_router, open_router
+
+health = open_router()
+about = api_router("about")
+
+
+@health.get("/healthz")
+def healthz(work: Visitor) -> dict[str, str]:
+    work.db.execute(select(1))
+    return {"status": "ok"}
+
+
+@about.get("/openapi.json")
+async def openapi(request: Request) -> Any:
+    return request.app.openapi()
+
+
+def create_app(database_url: str, clock: Clock = system_clock) -> FastAPI:
+    lab = Lab(connect(database_url), Hub(database_url), clock)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with lab.hub.running():
+            yield
+        lab.engine.dispose()
+
+    # FastAPI's own schema and docs routes would be open to anyone.
+    app = FastAPI(title="fruitlab", version=version("fruitlab"), openapi_url=None, lifespan=lifespan)
+    app.state.lab = lab
+    for router in (health, about, *ROUTERS):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    app.add_middleware(SecurityHeaders)
+    failures.install(app)
+    return app
+
+
+def serve(database_url: str, host: str, port: int) -> None:
+    uvicorn.run(
+        create_app(database_url),
+        host=host,
+        port=port,
+        log_level="warning",
+        # One-time links are in the path, and must not reach a log.
+        access_log=False,
+        server_header=False,
+        # A station's long poll would otherwise hold up the exit.
+        timeout_graceful_shutdown=1,
+        timeout_keep_alive=65,
+        ws_max_size=1024,
+    )

@@ -1,0 +1,34 @@
+// The operator's live view of a grasp.
+import { drawMap } from "./pressure-map.js";
+
+const FULL_SCALE = 1023;
+const TRACE_SAMPLES = 1300;
+const panel = document.getElementById("signals");
+let grasp = null;
+let trace = [];
+
+document.addEventListener("frame", ({ detail: frame }) => {
+  if (String(frame.station) !== panel?.dataset.station) return;
+  if (frame.grasp !== grasp) [grasp, trace] = [frame.grasp, []];
+  trace = trace.concat(frame.vibration).slice(-TRACE_SAMPLES);
+  if (frame.pressure.length) drawMap(panel.querySelector(".map"), frame.pressure, 0, FULL_SCALE, JSON.parse(panel.dataset.colours));
+  drawTrace(panel.querySelector(".trace"));
+  const opening = frame.opening_mm === null ? "" : `, fingers ${frame.opening_mm.toFixed(1)} mm apart`;
+  panel.querySelector("output").value = `${frame.time_s.toFixed(1)} s${opening}`;
+});
+
+function drawTrace(canvas) {
+  const context = canvas.getContext("2d");
+  context.reset();
+  trace.forEach((count, index) => context.lineTo((index / TRACE_SAMPLES) * canvas.width, (1 - count / FULL_SCALE) * canvas.height));
+  Object.assign(context, { strokeStyle: "#0072b2", lineWidth: 2 });
+  context.stroke();
+}
+
+// A scanner ends with Enter, while the operator's hand may still be in the gripper.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("#order [name=fruit]")) {
+    event.preventDefault();
+    event.target.select();
+  }
+});

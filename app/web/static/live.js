@@ -1,0 +1,52 @@
+// Keeps the parts of a page that are marked data-live up to date, by fetching the page again.
+
+let stale = false;
+let busy = false;
+
+export function swap(html, selector) {
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  let found = false;
+  for (const part of document.querySelectorAll(selector)) {
+    const replacement = fresh.getElementById(part.id);
+    found ||= Boolean(replacement);
+    if (replacement && replacement.outerHTML !== part.outerHTML) part.replaceWith(replacement);
+  }
+  return found;
+}
+
+export async function refresh() {
+  stale = true;
+  if (busy) return;
+  busy = true;
+  while (stale && document.querySelector("[data-live]") && !document.hidden) {
+    stale = false;
+    try {
+      const reply = await fetch(document.body.dataset.here);
+      if (reply.ok) swap(await reply.text(), "[data-live]");
+    } catch {
+      // The next notice or tick tries again.
+    }
+    const pace = document.querySelector("[data-pace]")?.dataset.pace ?? 0.05;
+    await new Promise((resume) => setTimeout(resume, pace * 1000));
+  }
+  busy = false;
+}
+
+function listen() {
+  const socket = new WebSocket(location.origin.replace("http", "ws") + document.body.dataset.news);
+  socket.onopen = refresh;
+  socket.onclose = () => setTimeout(listen, 3000);
+  socket.onmessage = ({ data }) => {
+    const news = JSON.parse(data);
+    if (news.about === "frame") document.dispatchEvent(new CustomEvent("frame", { detail: news }));
+    else if (document.querySelector(`[data-live~="${news.about}"]`)) refresh();
+  };
+}
+
+export function keepLive() {
+  if (!document.querySelector("[data-live]")) return;
+  if (document.body.dataset.news) listen();
+  const every = document.querySelector("[data-every]")?.dataset.every;
+  if (every) setInterval(refresh, every * 1000);
+  document.addEventListener("visibilitychange", refresh);
+}

@@ -1,0 +1,61 @@
+// What every page does.
+import { keepLive, refresh, swap } from "./live.js";
+
+// The server's clock, erring early by the time that the page took to arrive.
+const clockOffset = Date.parse(document.body.dataset.now) - Date.now();
+
+// After a refused form, Reload and Back must not send it again.
+history.replaceState(null, "", document.body.dataset.here + location.hash);
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
+  // Stamped at the click, so that the server can refuse an order that was held up on its way.
+  if (form.elements.issued_at) form.elements.issued_at.value = new Date(Date.now() + clockOffset).toISOString();
+  if (form.hasAttribute("data-inplace")) {
+    event.preventDefault();
+    sendInPlace(form);
+  }
+});
+
+// The page stays, so Stop is never out of reach while another one loads.
+async function sendInPlace(form) {
+  try {
+    const reply = await fetch(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(new FormData(form)) });
+    const html = await reply.text();
+    if (!html.includes("data-live")) return location.reload();
+    swap(html, form.closest("[data-region]") ? "[data-region]" : "#messages");
+    document.querySelector("[data-region] [autofocus]")?.focus();
+    refresh();
+  } catch {
+    const message = Object.assign(document.createElement("p"), { className: "message bad", role: "alert" });
+    message.textContent = "The server did not answer, so the order may not have arrived.";
+    document.getElementById("messages").replaceChildren(message);
+  }
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-tick-all]")) return;
+  for (const box of target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = target.checked;
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  // A scanner is a keyboard: what it types outside an input goes to the finder.
+  const isTyping = key.length === 1 && key !== " " && !event.ctrlKey && !event.metaKey && !event.altKey;
+  if (isTyping && !target.matches("input, select, textarea")) document.getElementById("finder")?.focus();
+  // Enter would press the form's first button, which may be in another panel.
+  const panel = key === "Enter" && target.matches("input") && target.closest(".actions");
+  if (panel) {
+    event.preventDefault();
+    panel.querySelector("[open] button")?.click();
+  }
+});
+
+for (const zones of document.querySelectorAll("[data-own-zone]")) {
+  zones.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  zones.value ||= "UTC";
+}
+
+keepLive();

@@ -1,0 +1,1 @@
+"""Alembic's history: the only thing that creates or changes tables."""

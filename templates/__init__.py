@@ -1,0 +1,1 @@
+"""Jinja2 pages. It is a package so that an installed fruitlab can find them."""
