@@ -1,17 +1,10 @@
 from app.core.text import Code
-from app.protocols import library
-from app.protocols.schema import Protocol
 from app.studies import members, service
 from app.studies.access import open_study
 from app.studies.schemas import Membership, MemberView, NewStudy, StudyDetail, StudyView
 from app.web.routing import Caller, api_router
 
 router = api_router("studies")
-
-
-@router.get("/protocols")
-async def shipped_protocols() -> dict[str, Protocol]:
-    return library.shipped()
 
 
 @router.get("/studies")

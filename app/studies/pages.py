@@ -45,11 +45,6 @@ def board_page(request: Request, call: Caller, slug: Code) -> Response:
     return render(request, "studies/board.html", study=study, board=board(call, slug))
 
 
-@router.get("/studies/{slug}/protocol")
-def protocol_page(request: Request, call: Caller, slug: Code) -> Response:
-    return render(request, "studies/protocol.html", study=open_study(call, slug, even_blind=True))
-
-
 @router.get("/studies/{slug}/members")
 def members_page(request: Request, call: Caller, slug: Code) -> Response:
     study, current = open_study(call, slug, even_blind=True), members.list_members(call, slug)

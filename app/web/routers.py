@@ -3,6 +3,8 @@
 from app.accounts import api as accounts_api
 from app.accounts import open_pages as sign_in_pages
 from app.accounts import pages as accounts_pages
+from app.chambers import api as chambers_api
+from app.chambers import pages as chambers_pages
 from app.datasets import api as datasets_api
 from app.datasets import pages as datasets_pages
 from app.fruit import api as fruit_api
@@ -11,6 +13,12 @@ from app.grasps import api as grasps_api
 from app.grasps import pages as grasps_pages
 from app.grasps import station_api
 from app.live import socket
+from app.printing import api as printing_api
+from app.printing import pages as printing_pages
+from app.protocols import api as protocols_api
+from app.protocols import pages as protocols_pages
+from app.sheets import api as sheets_api
+from app.sheets import pages as sheets_pages
 from app.stations import api as stations_api
 from app.stations import pages as stations_pages
 from app.studies import api as studies_api
@@ -24,7 +32,8 @@ ROUTERS = [
     module.router
     for module in (
         *(station_api, fruit_api, grasps_api, datasets_api, training_api, trials_api),
-        *(studies_api, stations_api, accounts_api),
+        *(studies_api, stations_api, accounts_api, sheets_api, chambers_api, printing_api, protocols_api),
+        *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),
     )

@@ -171,6 +171,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("trial_pk")),
     )
     op.create_table(
+        "upload",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("user_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("upload_study_id_fk")),
+        sa.ForeignKeyConstraint(["user_id"], ["account.id"], name=op.f("upload_user_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("upload_pk")),
+    )
+    op.create_table(
         "dataset_row",
         sa.Column("dataset_id", sa.BigInteger(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),

@@ -1,0 +1,3 @@
+from app.web.routing import api_router
+
+router = api_router("printing")

@@ -1,0 +1,3 @@
+from app.web.routing import page_router
+
+router = page_router()

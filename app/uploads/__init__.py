@@ -1,0 +1,1 @@
+"""Files that wait between a preview and its import."""
