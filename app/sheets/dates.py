@@ -117,7 +117,7 @@ def _since_midnight(clock: re.Match[str]) -> timedelta | None:
 
 
 def _readings(text: str) -> _Readings:
-    """The date that the text means under each order. One that shows its own order means the same under all."""
+    """The date that the text means under each order, which is the same if it shows its own order."""
     parts = [part for part in _BETWEEN_PARTS.split(_WEEKDAY.sub("", text)) if part]
     if len(parts) != 3:
         return {}
@@ -155,7 +155,7 @@ def _evident_order(readings: dict[str, _Readings]) -> DateOrder:
         examples = (next(t for t, found in readings.items() if order not in found) for order in DATE_ORDERS)
         listed = " and ".join(f"“{text}”" for text in dict.fromkeys(examples))
         raise Refusal(
-            f"The dates are not all in one order, as {listed} show. Correct them, or say which order is meant.",
+            f"The dates are not all in one order, as {listed} show. Correct them, or name the order.",
             field="date_order",
         )
     for text, found in readings.items():
