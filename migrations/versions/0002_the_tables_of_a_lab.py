@@ -73,6 +73,31 @@ def upgrade() -> None:
     )
     op.create_index(op.f("action_study_id_id_index"), "action", ["study_id", "id"], unique=False)
     op.create_table(
+        "chamber_log",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=True),
+        sa.Column("tolerance_min", sa.BigInteger(), nullable=False),
+        sa.Column("file_name", sa.Text(), nullable=False),
+        sa.Column("file_sha256", sa.Text(), nullable=False),
+        sa.Column("readings_sha256", sa.Text(), nullable=False),
+        sa.Column("readings", sa.BigInteger(), nullable=False),
+        sa.Column("first_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("clock", sa.Text(), nullable=True),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("chamber_log_study_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("chamber_log_pk")),
+        sa.UniqueConstraint(
+            "study_id",
+            "step",
+            "place",
+            "file_sha256",
+            name=op.f("chamber_log_study_id_step_place_file_sha256_unique"),
+            postgresql_nulls_not_distinct=True,
+        ),
+    )
+    op.create_table(
         "credential",
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
