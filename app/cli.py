@@ -29,9 +29,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise StartupError(
                 "This installation runs only a station. Install fruitlab with the extra `lab`."
             )
-        from app.runtime import commands
+        if arguments.command == "inspect":
+            from app.sheets.inspecting import inspect_file
 
-        commands.run(arguments)
+            inspect_file(arguments)
+        else:
+            from app.runtime import commands
+
+            commands.run(arguments)
     except StartupError as error:
         print(f"fruitlab: {error}", file=sys.stderr)
         return 1
@@ -53,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     worker = commands.add_parser("worker", help="run one more training worker")
     _add_data_dir(worker, "lab")
     commands.add_parser("station", help="run the device worker beside a rig")
+    _add_inspect_options(commands.add_parser("inspect", help="print as JSON what an import would read"))
 
     user = commands.add_parser("user", help="manage users").add_subparsers(dest="verb", required=True)
     add = user.add_parser("add", help="add a user, and print a one-time link for setting the password")
@@ -69,6 +75,34 @@ def _parser() -> argparse.ArgumentParser:
     # What `serve` runs as its web server. Without help text, it stays off the list.
     _add_server_options(commands.add_parser("web"), "lab")
     return parser
+
+
+def _add_inspect_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--as", dest="kind", required=True, choices=("fruit", "logger"))
+    parser.add_argument("file", metavar="FILE", type=Path)
+    parser.add_argument("--encoding", help="of a text file, such as cp1252 or gbk")
+    parser.add_argument("--sheet", help="the name of a workbook's sheet")
+    parser.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+
+    fruit = parser.add_argument_group("fruit", "A column is named by its heading or its letter.")
+    fruit.add_argument("--protocol", default="citrus-frost", help="a shipped one (default: %(default)s)")
+    fruit.add_argument("--header-row", metavar="N", help="0 if there are no headings")
+    fruit.add_argument("--last-row", metavar="N")
+    fruit.add_argument("--code", action="append", metavar="COLUMN", help="repeat it for a code of several")
+    fruit.add_argument("--number-rows", metavar="PREFIX", help="makes the codes: F gives F001, F002, ...")
+    fruit.add_argument(
+        "--number-repeats", action="store_const", const=True, help="rows that repeat a code are positions"
+    )
+    fruit.add_argument(
+        "--column", action="append", metavar="COLUMN=MEANING", help="as in Weight=mass_g:kg or F=skip"
+    )
+
+    logger = parser.add_argument_group("logger")
+    logger.add_argument("--date-order", choices=("dmy", "mdy", "ymd"))
+    logger.add_argument("--time-zone", help="the logger's clock, as Europe/Madrid or UTC+01:00")
+    logger.add_argument("--unit", help="of the temperatures: C, F or K")
+    for column in ("time", "temperature", "rh"):
+        logger.add_argument(f"--{column}-column", metavar="LETTER")
 
 
 def _add_server_options(parser: argparse.ArgumentParser, folder: str) -> None:

@@ -30,7 +30,8 @@ ENCODINGS = {
     "cp949": "Windows-949 (Korean)",
 }
 # Digits say nothing about an encoding, and each further candidate makes the detector wrong more often.
-_DETECTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+# GB2312 is the everyday part of GBK. In the whole of GBK, the Western “°C” is a Chinese character.
+_DETECTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # On a tie the comma loses, as it may be a decimal comma.
 _DELIMITERS = "\t;|,"

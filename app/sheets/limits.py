@@ -12,6 +12,8 @@ from zipfile import ZipFile
 from app.core.errors import TooLarge
 
 MAX_BYTES = 16 * 2**20
+# The form around a file takes a little more.
+MAX_UPLOAD_BYTES = MAX_BYTES + 2**16
 MAX_UNPACKED_BYTES = 48 * 2**20
 MAX_ROWS = 200_000
 MAX_COLUMNS = 500
