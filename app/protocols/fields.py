@@ -27,6 +27,14 @@ _YES_NO = {
 }
 
 
+class Misfit(ValueError):
+    """Says where in a part the fault is, so that the editor can show it beside the right input."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -44,11 +52,15 @@ class Measure(Part):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.type in ("choice", "choices") and not self.options:
-            raise ValueError(f"{self.label} needs options to choose from")
+            raise Misfit(f"{self.label} needs classes to choose from", "options")
         if len(set(self.options)) < len(self.options):
-            raise ValueError(f"{self.label} lists an option twice")
+            raise Misfit(f"{self.label} lists a class twice", "options")
+        if self.type == "choices" and any(";" in option for option in self.options):
+            raise Misfit(
+                f"{self.label} can't have a semicolon in a class: it parts them in sheets", "options"
+            )
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"{self.label} has its least value above its greatest")
+            raise Misfit(f"{self.label} has its least value above its greatest", "min")
         return self
 
     @property
@@ -74,7 +86,7 @@ class Measure(Part):
         return storable(given.strip())
 
     def _option(self, given: object) -> str:
-        name = f"{given:g}" if isinstance(given, float) else str(given).strip()
+        name = storable(show_value(given) if isinstance(given, float) else str(given).strip())
         if name in self.options:
             return name
         alike = [option for option in self.options if option.casefold() == name.casefold()]
@@ -85,9 +97,9 @@ class Measure(Part):
     def _in_range(self, number: float) -> float:
         unit = f" {self.unit}" if self.unit else ""
         if self.min is not None and number < self.min:
-            raise ValueError(f"must be at least {self.min:g}{unit}, not {number:g}")
+            raise ValueError(f"must be at least {show_value(self.min)}{unit}, not {show_value(number)}")
         if self.max is not None and number > self.max:
-            raise ValueError(f"must be at most {self.max:g}{unit}, not {number:g}")
+            raise ValueError(f"must be at most {show_value(self.max)}{unit}, not {show_value(number)}")
         return number
 
 
@@ -125,7 +137,7 @@ def read_values(measures: Sequence[Measure], given: Mapping[str, object]) -> dic
 
 
 def show_value(value: object) -> str:
-    """The text that `Measure.read` reads back as the same value."""
+    """The text that `Measure.read` reads back as the same value, for a number to 15 digits."""
     if value is None:
         return ""
     if isinstance(value, bool):

@@ -1,8 +1,7 @@
 """What a protocol file holds."""
 
 import itertools
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -10,10 +9,11 @@ from pydantic import Field, model_validator
 
 from app.core.errors import Refusal
 from app.core.text import Code, Line, Note
-from app.protocols.fields import Key, Measure, Part
+from app.protocols.fields import Key, Measure, Misfit, Part
 from devices.station.messages import GraspSettings
 
 Band = tuple[float, float]
+Path = tuple[str | int, ...]
 STAGES_WITHOUT_STEP = {"registered": "Registered", "done": "Finished", "withdrawn": "Withdrawn"}
 # A fruit's fields stand beside these in the REST API and in sheets.
 RESERVED_KEYS = frozenset(
@@ -67,8 +67,13 @@ class Hold(BaseStep):
     @model_validator(mode="after")
     def _ranges_ascend(self) -> Self:
         window = (self.min_hours or 0, self.max_hours or 100_000)
-        if any(band and band[0] > band[1] for band in (window, self.temperature_c, self.rh_pct)):
-            raise ValueError(f"{self.label} has a range that starts above its end")
+        for band, path in (
+            (window, ("min_hours",)),
+            (self.temperature_c, ("temperature_c", 0)),
+            (self.rh_pct, ("rh_pct", 0)),
+        ):
+            if band and band[0] > band[1]:
+                raise Misfit(f"{self.label} has a range that starts above its end", *path)
         return self
 
     @property
@@ -108,40 +113,66 @@ class Protocol(Part):
     target: Key
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        levels = [level for factor in self.factors for level in factor.levels]
-        step_keys = [step.key for step in self.steps]
-        field_keys = [measure.key for measure in self._all_measures()]
-        hour_keys = [f"{hold.key}_hours" for hold in self.holds]
-        streams = [stream for step in self.steps if isinstance(step, Capture) for stream in step.streams]
-        for what, names in (
-            # A dataset's row joins the captures of all steps, so they can't share a stream.
-            ("stream", streams),
-            ("group", [level.casefold() for level in levels]),
-            ("step key", [*step_keys, *STAGES_WITHOUT_STEP]),
-            ("field key", [*field_keys, *hour_keys, *RESERVED_KEYS]),
-        ):
-            if taken := [name for name, uses in Counter(names).items() if uses > 1]:
-                raise ValueError(f"the {what} “{taken[0]}” is already taken")
-        if any("/" in level for level in levels):
-            raise ValueError("a group's name can't hold a slash, which joins crossed groups")
-        if self.target not in field_keys:
-            raise ValueError(f"the target “{self.target}” is not a field")
+    def _names_are_distinct(self) -> Self:
+        steps = [(("steps", index), step) for index, step in enumerate(self.steps)]
+        levels = [
+            (("factors", index, "levels"), level.casefold())
+            for index, factor in enumerate(self.factors)
+            for level in factor.levels
+        ]
+        streams = [
+            ((*path, "streams"), stream)
+            for path, step in steps
+            if isinstance(step, Capture)
+            for stream in step.streams
+        ]
+        measures = self.placed_measures()
+        # A dataset's row joins the captures of all steps, so they can't share a stream.
+        _require_distinct("stream", streams)
+        _require_distinct("group", levels)
+        _require_distinct("step key", [(path, step.key) for path, step in steps], STAGES_WITHOUT_STEP)
+        _require_distinct("name", [((*path, "label"), step.label.casefold()) for path, step in steps])
+        _require_distinct(
+            "field key",
+            [(path, measure.key) for path, measure in measures],
+            [*RESERVED_KEYS, *(f"{hold.key}_hours" for hold in self.holds)],
+        )
+        _require_distinct(
+            "name", [((*path, "label"), measure.heading.casefold()) for path, measure in measures]
+        )
+        for path, level in levels:
+            if "/" in level:
+                raise Misfit("a group's name can't hold a slash, which joins crossed groups", *path)
+        return self
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.target not in self.measures:
+            raise Misfit(f"the target “{self.target}” is not a field", "target")
         destroyed = False
-        for step in self.steps:
-            if unknown := set(step.only_for) - set(levels):
-                raise ValueError(f"{step.label} is for the group “{unknown.pop()}”, which does not exist")
+        for index, step in enumerate(self.steps):
+            if unknown := set(step.only_for).difference(*(factor.levels for factor in self.factors)):
+                message = f"{step.label} is for the group “{min(unknown)}”, which does not exist"
+                raise Misfit(message, "steps", index, "only_for")
             if destroyed and not isinstance(step, Record):
-                raise ValueError(f"{step.label} can't follow a destructive step")
+                raise Misfit(f"{step.label} can't follow a destructive step", "steps", index)
             destroyed |= isinstance(step, Record) and step.destructive and not step.only_for
         return self
 
-    def _all_measures(self) -> list[Measure]:
-        return [*self.fields, *(measure for record in self.records for measure in record.fields)]
+    def placed_measures(self) -> list[tuple[Path, Measure]]:
+        owners: list[tuple[Path, Protocol | Record]] = [((), self)]
+        owners += [
+            (("steps", index), step) for index, step in enumerate(self.steps) if isinstance(step, Record)
+        ]
+        return [
+            ((*path, "fields", index), measure)
+            for path, owner in owners
+            for index, measure in enumerate(owner.fields)
+        ]
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
-        return {measure.key: measure for measure in self._all_measures()}
+        return {measure.key: measure for _, measure in self.placed_measures()}
 
     @cached_property
     def order(self) -> dict[str, int]:
@@ -181,6 +212,19 @@ class Protocol(Part):
                 return group
         known = ", ".join(self.groups) or "none"
         raise Refusal(f"There is no group “{name}”. This study's groups are: {known}.", field="group")
+
+
+def _require_distinct(what: str, names: Iterable[tuple[Path, str]], reserved: Iterable[str] = ()) -> None:
+    taken = set(reserved)
+    for path, name in names:
+        if name in taken:
+            raise Misfit(f"the {what} “{name}” is already taken", *path)
+        taken.add(name)
+
+
+def input_name(*path: str | int) -> str:
+    """What a place in a protocol is called, in the editor's form and in a REST error alike."""
+    return ".".join(map(str, ("protocol", *path)))
 
 
 def step_or_raise(steps: Sequence[StepKind], key: str) -> StepKind:
