@@ -12,6 +12,7 @@ from sqlalchemy import select
 from app.core.errors import Refusal
 from app.datasets.schemas import NewDataset
 from app.fruit.models import Fruit
+from app.fruit.state import is_disputed
 from app.protocols.fields import show_value
 from app.protocols.schema import Protocol
 from app.studies.access import OpenStudy
@@ -46,6 +47,8 @@ def choose_rows(study: OpenStudy, wanted: NewDataset, target: str) -> tuple[list
             left_out["withdrawn"] += 1
         elif not labelled:
             left_out["no label" if found else "no good trial"] += 1
+        elif any(is_disputed(readings, target) for readings in fruit.readings.values()):
+            left_out["two readings differ"] += 1
         elif fruit.deviations and not wanted.with_deviations:
             left_out["has a deviation"] += 1
         else:

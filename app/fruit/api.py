@@ -4,7 +4,7 @@ from fastapi import Body, Query
 
 from app.core.schema import Page
 from app.core.text import Code, Id
-from app.fruit import finding, listing, registering, steps, timeline
+from app.fruit import finding, listing, registering, steps, timeline, trays
 from app.fruit.board import Board, board
 from app.fruit.models import Fruit
 from app.fruit.schemas import (
@@ -17,6 +17,10 @@ from app.fruit.schemas import (
     Move,
     NewFruit,
     NewRecord,
+    Numbering,
+    Placement,
+    Remark,
+    TrayView,
 )
 from app.studies.access import open_owner, open_study
 from app.web.routing import Caller, api_router
@@ -72,3 +76,28 @@ def move_fruit(call: Caller, slug: Code, move: Move) -> Done:
 @router.post("/studies/{slug}/records", status_code=201)
 def record_step(call: Caller, slug: Code, new: NewRecord) -> Done:
     return steps.record(call, slug, new)
+
+
+@router.post("/studies/{slug}/numbering", status_code=201)
+def number_next_fruit(call: Caller, slug: Code, wanted: Numbering) -> Done:
+    return registering.number_next(call, slug, wanted)
+
+
+@router.post("/studies/{slug}/placements", status_code=201)
+def place_fruit(call: Caller, slug: Code, placement: Placement) -> Done:
+    return trays.place(call, slug, placement)
+
+
+@router.get("/studies/{slug}/trays")
+def list_trays(call: Caller, slug: Code) -> list[TrayView]:
+    return trays.list_trays(call, slug)
+
+
+@router.post("/studies/{slug}/withdrawals", status_code=201)
+def withdraw_fruit(call: Caller, slug: Code, remark: Remark) -> Done:
+    return steps.withdraw(call, slug, remark)
+
+
+@router.post("/studies/{slug}/notes", status_code=201)
+def add_note(call: Caller, slug: Code, remark: Remark) -> Done:
+    return steps.note(call, slug, remark)

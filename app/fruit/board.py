@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from app.core.call import Call
 from app.core.schema import Output
-from app.fruit.listing import HAS_DEVIATIONS, due_status
+from app.fruit.listing import HAS_DEVIATIONS, UNALLOCATED, count_where, due_status
 from app.fruit.models import Fruit
 from app.studies.access import open_study
 
@@ -36,6 +36,7 @@ class Board(Output):
     stages: list[StageCount]
     due: list[Due]
     deviating: int
+    unallocated: int
 
 
 def board(call: Call, slug: str) -> Board:
@@ -67,5 +68,6 @@ def board(call: Call, slug: str) -> Board:
         total=sum(counts.values()),
         stages=stages,
         due=[Due(**lot._asdict()) for lot in lots],
-        deviating=db.execute(select(func.count()).where(here, HAS_DEVIATIONS)).scalar_one(),
+        deviating=count_where(study, HAS_DEVIATIONS),
+        unallocated=count_where(study, *UNALLOCATED) if study.protocol.groups else 0,
     )

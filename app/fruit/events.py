@@ -15,8 +15,10 @@ class Kind(StrEnum):
     PLACED = "placed"  # any of tray, slot, place
     ENTERED = "entered"  # place
     LEFT = "left"
-    RECORDED = "recorded"  # fields, by, blind, photo
+    RECORDED = "recorded"  # fields, by, blind
     READ_AGAIN = "read_again"  # fields, by, blind
+    SETTLED = "settled"  # fields, by, blind
+    PHOTOGRAPHED = "photographed"  # sha256, media_type
     SQUEEZED = "squeezed"  # grasp, position
     CAPTURED = "captured"  # trial, position, good
     EXCLUDED = "excluded"  # trial

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import ARRAY, ColumnElement, Text, any_, func, literal, select
 
 from app.core.call import Call
-from app.core.errors import NotFound, Refusal
+from app.core.errors import Conflict, NotFound, Refusal
 from app.core.text import some_of
 from app.fruit.models import Fruit
 from app.fruit.schemas import Selection
@@ -22,10 +22,10 @@ def lock_where(study: OpenStudy, *conditions: ColumnElement[bool]) -> Sequence[F
     return study.call.db.scalars(locked).all()
 
 
-def lock_codes(study: OpenStudy, codes: Sequence[str]) -> list[Fruit]:
+def lock_codes(study: OpenStudy, codes: Sequence[str], *, field: str = "fruit") -> list[Fruit]:
     matched = match_codes(codes, lock_where(study, has_any_code(codes)))
     if unknown := [code for code in codes if code not in matched]:
-        raise Refusal(f"This study has no fruit called {some_of(unknown)}.", field="fruit")
+        raise Refusal(f"This study has no fruit called {some_of(unknown)}.", field=field)
     return list(dict.fromkeys(matched[code] for code in codes))
 
 
@@ -33,10 +33,18 @@ def lock_selection(study: OpenStudy, selection: Selection) -> Sequence[Fruit]:
     if bool(selection.fruit) == bool(selection.tray):
         raise Refusal("Choose either some fruit or a tray.", field="fruit")
     if selection.fruit:
-        return lock_codes(study, selection.fruit)
+        fruit = lock_codes(study, selection.fruit)
+        require_version(fruit[0], selection.version)
+        return fruit
     if not (on_tray := lock_where(study, Fruit.tray == selection.tray, Fruit.stage != "withdrawn")):
         raise Refusal(f"There are no fruit on tray {selection.tray}.", field="tray")
     return on_tray
+
+
+def require_version(fruit: Fruit, seen: int | None) -> None:
+    if seen not in (None, fruit.version):
+        message = f"{fruit.code} has changed since you opened it. Look at it as it is now, then try again."
+        raise Conflict(message, field="version")
 
 
 def by_code_or_raise(study: OpenStudy, code: str) -> Fruit:

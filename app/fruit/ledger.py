@@ -26,6 +26,8 @@ _COPIED_FROM_STATE = (
     *("code", "group", "batch", "grasp_order", "tray", "slot", "place"),
     *("fields", "attributes", "readings", "trials"),
 )
+# By field and message, an ordered set of codes.
+_CodesByCause = dict[tuple[str, str], dict[str, None]]
 _UNLESS_TAKEN = "ON CONFLICT (study_id, code) DO NOTHING RETURNING id, code"
 _HISTORIES = (
     select(EventRow.__table__, Action.reason)
@@ -77,6 +79,9 @@ def state_of(study: OpenStudy, fruit: Fruit) -> State:
 def stated_time(study: OpenStudy, at: datetime | None) -> datetime | None:
     if at is None:
         return None
+    if study.blind:
+        # Trying out times would show when the fruit was in which hold.
+        raise Refusal("While you label blind, entries are dated as you make them.", field="at")
     utc, now = study.in_utc(at), study.call.now()
     if utc > now + _CLOCK_SKEW:
         local = f"{now.astimezone(study.zone):%Y-%m-%d %H:%M} in {study.row.time_zone}"
@@ -99,23 +104,20 @@ def check(
         raise Conflict(f"{some_of(busy)} is being grasped. Wait until the gripper has opened.", field="fruit")
     past = histories(study.call.db, (fruit.id for fruit in drafts))
     checked: list[Checked] = []
-    impossible: dict[tuple[str, str], list[str]] = defaultdict(list)
-    irregular: dict[tuple[str, str], list[str]] = defaultdict(list)
+    impossible: _CodesByCause = defaultdict(dict)
+    irregular: _CodesByCause = defaultdict(dict)
     for fruit, planned in drafts.items():
         events = _as_events(study, planned, len(past[fruit.id]), now, reason)
         try:
             state = replay(study.versions, past[fruit.id] + events)
         except Impossible as error:
-            hidden = study.blind and error.field == "at"
-            impossible[error.field, "can't take this at that time" if hidden else str(error)].append(
-                fruit.code
-            )
+            impossible[error.field, str(error)][fruit.code] = None
             continue
         known = {deviation["key"] for deviation in fruit.deviations}
         if fresh := [deviation for key, deviation in state.deviations.items() if key not in known]:
             for deviation in (deviation for deviation in fresh if deviation.reason is None):
                 deviation.reason = reason
-                irregular["reason", _visible_message(study, deviation)].append(fruit.code)
+                irregular["reason", _visible_message(study, deviation)][fruit.code] = None
             if events:
                 events[-1] = replace(events[-1], explains=[deviation.key for deviation in fresh])
         checked.append(Checked(events, state))
@@ -193,14 +195,13 @@ def _as_events(
 
 def _visible_message(study: OpenStudy, deviation: Deviation) -> str:
     """To a blind labeller, "skipped frost" would give the group away."""
-    if not study.blind:
-        return deviation.message
-    return deviation.message if deviation.message.startswith("has no good") else "is not ready for this step"
+    is_safe = not study.blind or deviation.key.startswith("no_trial:")
+    return deviation.message if is_safe else "is not ready for this step"
 
 
-def _problems(codes_by_cause: Mapping[tuple[str, str], list[str]], advice: str) -> list[Problem]:
+def _problems(codes_by_cause: _CodesByCause, advice: str) -> list[Problem]:
     return [
-        Problem(field, f"{some_of(codes)}{' each' if len(codes) > 1 else ''} {cause}.{advice}")
+        Problem(field, f"{some_of(list(codes))}{' each' if len(codes) > 1 else ''} {cause}.{advice}")
         for (field, cause), codes in codes_by_cause.items()
     ]
 

@@ -16,13 +16,16 @@ from app.studies.access import Blinded, OpenStudy, open_study
 _EQUAL_FILTERS = ("stage", "inside", "next_step", "group", "batch", "tray")
 _SORTED_COLUMNS = ("code", "stage", "group", "batch", "grasp_order", "tray", "place", "due_at")
 _OPEN_WHEN_BLIND = {"limit", "cursor", "search"}
+UNALLOCATED = (Fruit.group.is_(None), Fruit.stage != "withdrawn")
 HAS_DEVIATIONS = Fruit.deviations != literal_column("'[]'")
 
 
 def view_of(study: OpenStudy, fruit: Any) -> FruitView:
     """`fruit` is a `Fruit`, or a row with its columns."""
     if study.blind:
-        return FruitView(id=fruit.id, code=fruit.code)
+        return FruitView.model_validate(
+            dict.fromkeys(study.protocol.measures) | {"id": fruit.id, "code": fruit.code}
+        )
     columns = {name: getattr(fruit, name) for name in FruitView.model_fields}
     return FruitView.model_validate(dict.fromkeys(study.protocol.measures) | fruit.fields | columns)
 
@@ -38,6 +41,18 @@ def count_fruit(study: OpenStudy, wanted: FruitFilter, *, up_to: int) -> int:
     """Stops at `up_to`, so that a huge study's list stays quick."""
     matching = select(Fruit.id).where(*conditions(study, wanted)).limit(up_to).subquery()
     return study.call.db.execute(select(func.count()).select_from(matching)).scalar_one()
+
+
+def count_where(study: OpenStudy, *wanted: ColumnElement[bool]) -> int:
+    return study.call.db.execute(
+        select(func.count()).where(Fruit.study_id == study.row.id, *wanted)
+    ).scalar_one()
+
+
+def attribute_names(study: OpenStudy, *wanted: ColumnElement[bool]) -> list[str]:
+    """Of the first thousand such fruit."""
+    some = select(Fruit.attributes).where(Fruit.study_id == study.row.id, *wanted).limit(1000).subquery()
+    return sorted(study.call.db.scalars(select(func.jsonb_object_keys(some.c.attributes)).distinct()))
 
 
 def matching_codes(study: OpenStudy, wanted: FruitFilter, *, up_to: int) -> list[str]:

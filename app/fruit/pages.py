@@ -5,23 +5,24 @@ from fastapi import Request, Response
 from app.core.call import Call, Role
 from app.core.errors import TooLarge
 from app.core.text import Code, Id
-from app.fruit import finding, listing, registering, steps, timeline
+from app.fruit import finding, listing, registering, steps, timeline, trays
 from app.fruit.models import Fruit
+from app.fruit.replies import back
 from app.fruit.schemas import (
     MOST_FRUIT_PER_ACTION,
     Assignment,
-    Done,
     FruitFilter,
     Move,
     NewFruit,
-    NewRecord,
+    Numbering,
+    Placement,
+    Remark,
     Selection,
 )
-from app.protocols.schema import step_or_raise
 from app.studies.access import open_owner, open_study
 from app.training.outputs import runs_with
-from app.web.forms import Form, TypedForm, local_path, validated
-from app.web.rendering import redirect, render
+from app.web.forms import Form, TypedForm, validated
+from app.web.rendering import redirect, render, with_query
 from app.web.routing import Caller, page_router
 
 router = page_router()
@@ -43,6 +44,7 @@ def list_page(request: Request, call: Caller, slug: Code) -> Response:
         filters=wanted.model_dump(exclude={"limit", "cursor"}, exclude_none=True),
         page=listing.list_fruit(call, slug, wanted),
         count=listing.count_fruit(study, wanted, up_to=_COUNT_UP_TO),
+        doing=request.query_params.get("do"),
         count_limit=_COUNT_UP_TO,
     )
 
@@ -69,10 +71,18 @@ def find_fruit(request: Request, call: Caller, code: Code, study: Code | None = 
 
 @router.get("/fruit/{fruit_id}")
 def fruit_page(request: Request, call: Caller, fruit_id: Id) -> Response:
-    study, fruit = open_owner(call, Fruit, fruit_id)
+    study, fruit = open_owner(call, Fruit, fruit_id, even_blind=True)
+    if study.blind:
+        return redirect(request, with_query(f"{study.url}/bench", code=fruit.code))
     events = timeline.timeline(study, fruit)
     return render(
-        request, "fruit/fruit.html", study=study, fruit=fruit, events=events, runs=runs_with(study, fruit.id)
+        request,
+        "fruit/fruit.html",
+        study=study,
+        fruit=fruit,
+        events=events,
+        runs=runs_with(study, fruit.id),
+        recordable=steps.recordable(study.protocol),
     )
 
 
@@ -84,19 +94,29 @@ def assign_fruit(request: Request, call: Caller, form: Form, slug: Code) -> Resp
 @router.post("/studies/{slug}/moves")
 def move_fruit(request: Request, call: Caller, form: Form, slug: Code) -> Response:
     # One menu offers both ways for each hold, as "in frost" and "out frost".
-    direction, _, step = form.text("move").partition(" ")
+    direction, _, step = form.of_panel().text("move").partition(" ")
     move = selected(call, slug, form, Move, **({"direction": direction, "step": step} if step else {}))
     return back(request, form, steps.move(call, slug, move))
 
 
-@router.post("/studies/{slug}/records")
-def record_step(request: Request, call: Caller, form: Form, slug: Code) -> Response:
-    step = step_or_raise(
-        open_study(call, slug, Role.TECHNICIAN, even_blind=True).protocol.records, form.text("step")
-    )
-    return back(
-        request, form, steps.record(call, slug, form.parse(NewRecord, fields=form.measured(step.fields)))
-    )
+@router.post("/studies/{slug}/numbering")
+def number_next_fruit(request: Request, call: Caller, form: Form, slug: Code) -> Response:
+    return back(request, form, registering.number_next(call, slug, form.parse(Numbering)), undoable=False)
+
+
+@router.post("/studies/{slug}/placements")
+def place_fruit(request: Request, call: Caller, form: Form, slug: Code) -> Response:
+    return back(request, form, trays.place(call, slug, selected(call, slug, form, Placement)))
+
+
+@router.post("/studies/{slug}/withdrawals")
+def withdraw_fruit(request: Request, call: Caller, form: Form, slug: Code) -> Response:
+    return back(request, form, steps.withdraw(call, slug, selected(call, slug, form, Remark)))
+
+
+@router.post("/studies/{slug}/notes")
+def add_note(request: Request, call: Caller, form: Form, slug: Code) -> Response:
+    return back(request, form, steps.note(call, slug, selected(call, slug, form, Remark)))
 
 
 def selected(call: Call, slug: str, form: TypedForm, schema: type[Selected], **known: object) -> Selected:
@@ -110,8 +130,4 @@ def selected(call: Call, slug: str, form: TypedForm, schema: type[Selected], **k
         if len(codes) > MOST_FRUIT_PER_ACTION:
             raise TooLarge(f"One action takes at most {MOST_FRUIT_PER_ACTION:,} fruit. Narrow the list.")
         known["fruit"] = codes
-    return form.parse(schema, **known)
-
-
-def back(request: Request, form: TypedForm, done: Done) -> Response:
-    return redirect(request, local_path(form.text("_then") or form.text("_page")), f"{done.summary}.")
+    return form.of_panel().parse(schema, **known)

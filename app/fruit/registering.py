@@ -9,7 +9,8 @@ from app.fruit.events import Kind
 from app.fruit.ledger import Draft
 from app.fruit.listing import view_of
 from app.fruit.models import Fruit
-from app.fruit.schemas import Done, FruitView, NewFruit
+from app.fruit.numbering import next_names
+from app.fruit.schemas import Done, FruitView, NewFruit, Numbering
 from app.protocols.fields import read_values
 from app.protocols.schema import Protocol
 from app.studies.access import open_study
@@ -33,6 +34,15 @@ def register_many(call: Call, slug: str, fruit: Sequence[NewFruit]) -> Done:
         raise Refusal.of(problems)
     summary = f"Registered {plural(len(plans), 'fruit')}"
     return Done(action=ledger.create(study, plans, summary=summary)[0], summary=summary)
+
+
+def number_next(call: Call, slug: str, wanted: Numbering) -> Done:
+    study = open_study(call, slug, Role.TECHNICIAN)
+    codes = next_names(study, Fruit.code, wanted.prefix, wanted.count, digits=3)
+    done = register_many(call, slug, [NewFruit(code=code, batch=wanted.batch) for code in codes])
+    return Done(
+        action=done.action, summary=f"{done.summary}: {' to '.join(dict.fromkeys((codes[0], codes[-1])))}"
+    )
 
 
 def plan_for(protocol: Protocol, new: NewFruit) -> list[Draft]:

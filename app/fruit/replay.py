@@ -9,7 +9,7 @@ from datetime import datetime
 
 from app.fruit.events import Event, Kind, in_force
 from app.fruit.state import Deviation, State, Stay, TrialLink
-from app.protocols.schema import Capture, Hold, Protocol, Record, Step
+from app.protocols.schema import Capture, Hold, Protocol, Record, Step, step_or_raise
 
 # These say what a fruit is, not what was done to it, so a hold may be dated before them.
 _TIMELESS = (Kind.REGISTERED, Kind.ASSIGNED)
@@ -64,6 +64,11 @@ class _Walk:
                 self.record(event)
             case Kind.READ_AGAIN:
                 self.read_again(event)
+            case Kind.SETTLED:
+                if len(readings := state.readings.get(event.step or "", [])) != 2:
+                    raise Impossible("has no two readings to settle")
+                readings.append(data)
+                state.fields.update(data["fields"])
             case Kind.SQUEEZED:
                 self.squeeze(event)
             case Kind.CAPTURED:
@@ -104,17 +109,15 @@ class _Walk:
 
     def record(self, event: Event) -> None:
         state, fields = self.state, event.data["fields"]
-        if event.step in state.readings:
+        if event.step in state.readings or event.step == "registered":
             # A record can be completed later, but a value is changed only by a correction.
             if not fields or not state.fields.keys().isdisjoint(fields):
-                raise Impossible(f"already has its {self.name_of(event.step)} recorded; correct that instead")
+                raise Impossible("already has this recorded; correct that entry instead")
             state.fields.update(fields)
             return
         step = self.begin(event)
         assert isinstance(step, Record)
-        for measure in step.fields:
-            if measure.required and measure.key not in fields:
-                raise Impossible(f"needs a value for {measure.label.lower()}", measure.key)
+        self.require_values(event)
         state.fields.update(fields)
         state.readings[step.key] = [event.data]
         if step.destructive and not state.destroyed_by:
@@ -126,7 +129,13 @@ class _Walk:
             raise Impossible("already has two readings" if readings else "has no first reading at that time")
         if readings[0]["by"] == event.data["by"]:
             raise Impossible("needs its second reading from another person")
+        self.require_values(event)
         readings.append(event.data)
+
+    def require_values(self, event: Event) -> None:
+        for measure in step_or_raise(self.protocol.records, event.step or "").fields:
+            if measure.required and measure.key not in event.data["fields"]:
+                raise Impossible(f"needs a value for {measure.label.lower()}", measure.key)
 
     def squeeze(self, event: Event) -> None:
         step = self.begin(event)
@@ -162,8 +171,10 @@ class _Walk:
             )
         for earlier in self.protocol.steps[:index]:
             if not earlier.optional and earlier.applies_to(state.group) and not state.has_done(earlier):
-                verb = "has no good" if isinstance(earlier, Capture) else "skipped"
-                self.deviate("skipped", earlier, f"{verb} {earlier.label.lower()}")
+                if isinstance(earlier, Capture):
+                    self.deviate("no_trial", earlier, f"has no good {earlier.label.lower()}")
+                else:
+                    self.deviate("skipped", earlier, f"skipped {earlier.label.lower()}")
         # Weighing a fruit late, while it is in a later hold, does not take it out of that hold.
         if (stay := state.open_stay) and (isinstance(step, Hold) or order[stay.step] < index):
             self.end_stay(event.at)

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue
 
 from app.core.schema import Input, Output, Paging
 from app.core.text import Code, Id, Line, Note
@@ -14,6 +14,13 @@ def _written_out(value: object) -> object:
     if isinstance(value, datetime) or (isinstance(value, str) and ":" in value):
         return value
     raise ValueError("must be a date and a time, as in 2027-01-15 08:30")
+
+
+def _starts_a_series(prefix: str) -> str:
+    # A leading letter keeps a spreadsheet from taking a code for a number.
+    if not prefix[0].isalpha() or prefix[-1].isdigit():
+        raise ValueError("must start with a letter, and not end in a digit")
+    return prefix
 
 
 StatedTime = Annotated[
@@ -34,12 +41,35 @@ class NewFruit(Input):
     attributes: dict[Line, float | Note] = Field(default={}, max_length=200)
 
 
+class Numbering(Input):
+    count: int = Field(ge=1, le=MOST_FRUIT_PER_ACTION)
+    prefix: Annotated[Code, Field(max_length=20), AfterValidator(_starts_a_series)] = "F"
+    batch: Code | None = None
+
+
 class Selection(Input):
     """Fruit by their codes, or all the fruit on a tray."""
 
     fruit: list[Code] = Field(default=[], max_length=MOST_FRUIT_PER_ACTION)
     tray: Code | None = None
     reason: Note | None = Field(default=None, description="Needed if the action is irregular.")
+    version: Id | None = Field(
+        default=None, description="Of a single fruit, as you saw it, to refuse a stale edit."
+    )
+
+
+class Remark(Selection):
+    reason: Annotated[Note, Field(min_length=1)]
+    at: StatedTime | None = None
+
+
+class Placement(Selection):
+    onto: Code | None = Field(default=None, description="The tray that the fruit are put on.")
+    per_tray: int | None = Field(
+        default=None, ge=1, description="Fills new trays, each with one group of one batch."
+    )
+    place: Code | None = None
+    at: StatedTime | None = None
 
 
 class Assignment(Selection):
@@ -60,6 +90,7 @@ class NewRecord(Input):
     fields: dict[Code, JsonValue] = Field(max_length=100)
     at: StatedTime | None = None
     reason: Note | None = None
+    second_reading: bool = Field(default=False, description="Of the label, by another person than the first.")
 
 
 class Done(Output):
@@ -111,6 +142,15 @@ class FruitView(Output):
     trials: list[dict[str, Any]] | None = None
     deviations: list[DeviationView] | None = None
     version: int | None = None
+
+
+class TrayView(Output):
+    name: str
+    count: int
+    groups: list[str]
+    stages: list[str]
+    next_steps: list[str]
+    places: list[str]
 
 
 class EventView(Output):

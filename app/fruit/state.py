@@ -1,5 +1,6 @@
 """Where a fruit stands after its events."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -48,7 +49,7 @@ class State:
     squeezes: list[tuple[str, int]] = field(default_factory=list)
     """The step and position of each, whether or not a trial came of it."""
     readings: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    """By record step: the first reading, and the second if there is one."""
+    """By record step: the first reading, then any second one, then any settlement of the two."""
     deviations: dict[str, Deviation] = field(default_factory=dict)
     begun: dict[str, int] = field(default_factory=dict)
     """By step: the `seq` of the event that began it."""
@@ -104,3 +105,8 @@ class State:
             "due_at": due_at,
             "overdue_at": overdue_at,
         }
+
+
+def is_disputed(readings: Sequence[Mapping[str, Any]], field_key: str) -> bool:
+    """Whether two readings differ, and nobody has settled it."""
+    return len(readings) == 2 and readings[0]["fields"].get(field_key) != readings[1]["fields"].get(field_key)

@@ -1,6 +1,7 @@
 """Takes fruit through the protocol: groups, holds and records."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from app.core.call import Call, Role
@@ -11,9 +12,9 @@ from app.fruit.events import Kind
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
 from app.fruit.registering import assignment_data
-from app.fruit.schemas import Assignment, Done, Move, NewRecord
+from app.fruit.schemas import Assignment, Done, Move, NewRecord, Remark
 from app.protocols.fields import Value, read_values
-from app.protocols.schema import step_or_raise
+from app.protocols.schema import Protocol, Record, step_or_raise
 from app.studies.access import OpenStudy, open_study
 
 
@@ -43,16 +44,56 @@ def move(call: Call, slug: str, move: Move) -> Done:
     )
 
 
-def record(call: Call, slug: str, new: NewRecord) -> Done:
-    study = open_study(call, slug, Role.TECHNICIAN)
-    step = step_or_raise(study.protocol.records, new.step)
+def record(call: Call, slug: str, new: NewRecord, *, along: Sequence[Draft] = ()) -> Done:
+    study = open_study(call, slug, Role.TECHNICIAN, even_blind=True)
+    step = step_or_raise(recordable(study.protocol, blind=study.blind), new.step)
     draft = record_draft(
         study, step.key, read_values(step.fields, new.fields), ledger.stated_time(study, new.at)
     )
-    fruit = finding.lock_codes(study, [new.fruit])
-    return apply_to_all(
-        study, fruit, draft, f"Recorded the {step.label.lower()} of {fruit[0].code}", new.reason
+    [fruit] = finding.lock_codes(study, [new.fruit])
+    summary = f"Recorded the {step.label.lower()} of {fruit.code}"
+    if new.second_reading:
+        if step != labelling_step(study.protocol):
+            raise Refusal("Only the step that gives the label is read twice.", field="second_reading")
+        draft, summary = replace(draft, kind=Kind.READ_AGAIN), f"Recorded a second reading of {fruit.code}"
+    elif study.blind and step.key in fruit.readings:
+        # Whether a field can still be added would tell of the other reading.
+        raise Refusal(f"{fruit.code} already has its {step.label.lower()} recorded.", field="fruit")
+    action = ledger.append(study, {fruit: [draft, *along]}, summary=summary, reason=new.reason)
+    return Done(action=action, summary=summary)
+
+
+def withdraw(call: Call, slug: str, remark: Remark) -> Done:
+    return _remark(call, slug, remark, Kind.WITHDRAWN, "Withdrew")
+
+
+def note(call: Call, slug: str, remark: Remark) -> Done:
+    return _remark(call, slug, remark, Kind.NOTED, "Added a note to")
+
+
+def _remark(call: Call, slug: str, remark: Remark, kind: Kind, verb: str) -> Done:
+    study = open_study(call, slug, Role.TECHNICIAN)
+    draft = Draft(kind, at=ledger.stated_time(study, remark.at))
+    fruit = finding.lock_selection(study, remark)
+    return apply_to_all(study, fruit, draft, f"{verb} {name_all(fruit)}", remark.reason)
+
+
+def recordable(protocol: Protocol, *, blind: bool = False) -> list[Record]:
+    """Fruit that were only numbered get their registration fields later, as if at a step."""
+    sizes = (
+        [Record(key="registered", label="Registration", fields=protocol.fields)] if protocol.fields else []
     )
+    # A step for some groups only would tell a blind labeller the group.
+    return [step for step in (*sizes, *protocol.records) if not (blind and step.only_for)]
+
+
+def labelling_step(protocol: Protocol) -> Record | None:
+    """The step that records the target, if that is a class."""
+    target = protocol.measures[protocol.target]
+    steps = (
+        step for step in protocol.records if target in step.fields and target.type in ("choice", "yes_no")
+    )
+    return next(steps, None)
 
 
 def record_draft(

@@ -58,6 +58,10 @@ def describe(study: OpenStudy, event: Event) -> str:
         case Kind.RECORDED | Kind.READ_AGAIN:
             which = step if event.kind is Kind.RECORDED else f"{step}, second reading"
             return f"{which}{' (blind)' if data['blind'] else ''}: {_details(protocol, data)}"
+        case Kind.SETTLED:
+            return f"The two readings were settled: {_details(protocol, data)}"
+        case Kind.PHOTOGRAPHED:
+            return "Photographed"
         case Kind.SQUEEZED:
             return "Squeezed by the gripper"
         case Kind.CAPTURED:
@@ -69,7 +73,7 @@ def describe(study: OpenStudy, event: Event) -> str:
         case Kind.FLAGGED:
             return f"Deviation: {data['message']}"
         case Kind.CORRECTED:
-            changes = [_details(study.protocol, data.get("data", {}))]
+            changes = [_details(study.protocol, data.get("data", {}), with_attributes=True)]
             if "at" in data:
                 changes.append(
                     f"time {datetime.fromisoformat(data['at']).astimezone(study.zone):%Y-%m-%d %H:%M}"
@@ -83,7 +87,7 @@ def describe(study: OpenStudy, event: Event) -> str:
             return "Note"
 
 
-def _details(protocol: Protocol, data: Mapping[str, Any]) -> str:
+def _details(protocol: Protocol, data: Mapping[str, Any], *, with_attributes: bool = False) -> str:
     parts = [data["code"]] if "code" in data else []
     for name in ("group", "batch", "grasp_order", "tray", "slot", "place"):
         if data.get(name) is not None:
@@ -93,4 +97,6 @@ def _details(protocol: Protocol, data: Mapping[str, Any]) -> str:
         parts.append(
             f"{measure.label.lower()} {show_value(fields[measure.key])} {measure.unit or ''}".strip()
         )
+    if with_attributes:
+        parts += [f"{name} {show_value(value)}" for name, value in data.get("attributes", {}).items()]
     return ", ".join(parts)

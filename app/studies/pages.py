@@ -4,6 +4,7 @@ from app.accounts import users
 from app.core.call import Role
 from app.core.text import Code
 from app.fruit.board import board
+from app.fruit.trays import list_trays
 from app.protocols import library
 from app.stations.service import list_stations
 from app.studies import members, service
@@ -41,8 +42,10 @@ def create_study(request: Request, call: Caller, form: Form) -> Response:
 def board_page(request: Request, call: Caller, slug: Code) -> Response:
     study = open_study(call, slug, even_blind=True)
     if study.blind:
-        return redirect(request, f"{study.url}/bench")
-    return render(request, "studies/board.html", study=study, board=board(call, slug))
+        return redirect(request, f"{study.url}/{'bench' if call.actor.is_a(Role.TECHNICIAN) else 'members'}")
+    return render(
+        request, "studies/board.html", study=study, board=board(call, slug), trays=list_trays(call, slug)
+    )
 
 
 @router.get("/studies/{slug}/members")

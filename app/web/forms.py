@@ -23,6 +23,13 @@ class TypedForm:
     def text(self, name: str) -> str:
         return next(reversed(self.texts(name)), "")
 
+    def of_panel(self) -> "TypedForm":
+        """One form can hold several actions: inputs named `PANEL:NAME` go with their panel's button."""
+        prefix = f"{self.text('_panel')}:"
+        return TypedForm(
+            FormData([(name.removeprefix(prefix), value) for name, value in self.data.multi_items()])
+        )
+
     def file(self, name: str) -> UploadFile | None:
         upload = self.data.get(name)
         return upload if isinstance(upload, UploadFile) and upload.filename else None

@@ -27,7 +27,7 @@ class Rejected:
     refusal: Refusal
 
     def messages_for(self, name: str) -> list[str]:
-        field = name.removeprefix("fields.")
+        field = name.removeprefix("fields.").removeprefix(f"{self.typed.get('_panel')}:")
         return [problem.message for problem in self.refusal.problems if problem.field == field]
 
 
@@ -67,7 +67,7 @@ def render(request: Request, template: str, *, status: int = 200, **context: Any
     caller = getattr(request.state, "caller", None)
     actor = caller if isinstance(caller, Actor) else None
     secret = identity.cookie(request, identity.SESSION) if actor else identity.visitor_secret(request)
-    flash = unquote(identity.cookie(request, identity.FLASH))
+    undo, _, flash = unquote(identity.cookie(request, identity.FLASH)).partition(" ")
     frame = {
         "actor": actor,
         "study": None,
@@ -78,6 +78,7 @@ def render(request: Request, template: str, *, status: int = 200, **context: Any
         "now": lab_of(request).clock(),
         "rejected": rejected,
         "flash": flash,
+        "undo": undo if undo.isdecimal() else None,
     }
     html = templates.get_template(template).render(frame | context)
     response = HTMLResponse(html, rejected.refusal.status if rejected else status)
@@ -88,8 +89,9 @@ def render(request: Request, template: str, *, status: int = 200, **context: Any
     return response
 
 
-def redirect(request: Request, address: str, message: str = "") -> Response:
+def redirect(request: Request, address: str, message: str = "", *, undo: int | None = None) -> Response:
+    """The next page shows the message, with a button for undoing the action if one is given."""
     response = RedirectResponse(address, 303)
     if message:
-        identity.set_cookie(request, response, identity.FLASH, quote(message[:300]), 60)
+        identity.set_cookie(request, response, identity.FLASH, quote(f"{undo} {message[:300]}"), 60)
     return response

@@ -3,8 +3,12 @@
 from app.accounts import api as accounts_api
 from app.accounts import open_pages as sign_in_pages
 from app.accounts import pages as accounts_pages
+from app.allocation import api as allocation_api
+from app.allocation import pages as allocation_pages
 from app.chambers import api as chambers_api
 from app.chambers import pages as chambers_pages
+from app.corrections import api as corrections_api
+from app.corrections import pages as corrections_pages
 from app.datasets import api as datasets_api
 from app.datasets import pages as datasets_pages
 from app.fruit import api as fruit_api
@@ -12,6 +16,8 @@ from app.fruit import pages as fruit_pages
 from app.grasps import api as grasps_api
 from app.grasps import pages as grasps_pages
 from app.grasps import station_api
+from app.labelling import api as labelling_api
+from app.labelling import pages as labelling_pages
 from app.live import socket
 from app.printing import api as printing_api
 from app.printing import pages as printing_pages
@@ -23,6 +29,8 @@ from app.stations import api as stations_api
 from app.stations import pages as stations_pages
 from app.studies import api as studies_api
 from app.studies import pages as studies_pages
+from app.summary import api as summary_api
+from app.summary import pages as summary_pages
 from app.training import api as training_api
 from app.training import pages as training_pages
 from app.trials import api as trials_api
@@ -33,6 +41,8 @@ ROUTERS = [
     for module in (
         *(station_api, fruit_api, grasps_api, datasets_api, training_api, trials_api),
         *(studies_api, stations_api, accounts_api, sheets_api, chambers_api, printing_api, protocols_api),
+        *(allocation_api, corrections_api, labelling_api, summary_api),
+        *(allocation_pages, corrections_pages, labelling_pages, summary_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),

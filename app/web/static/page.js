@@ -44,7 +44,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   // A scanner is a keyboard: what it types outside an input goes to the finder.
   const isTyping = key.length === 1 && key !== " " && !event.ctrlKey && !event.metaKey && !event.altKey;
-  if (isTyping && !target.matches("input, select, textarea")) document.getElementById("finder")?.focus();
+  if (isTyping && !target.matches("input, select, textarea")) (document.querySelector(".scan input") ?? document.getElementById("finder"))?.focus();
   // Enter would press the form's first button, which may be in another panel.
   const panel = key === "Enter" && target.matches("input") && target.closest(".actions");
   if (panel) {
@@ -57,5 +57,8 @@ for (const zones of document.querySelectorAll("[data-own-zone]")) {
   zones.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
   zones.value ||= "UTC";
 }
+
+const tab = document.querySelector(".tabs [aria-current]");
+if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 3;
 
 keepLive();

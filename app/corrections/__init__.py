@@ -1,0 +1,1 @@
+"""Puts mistakes right by adding events. Nothing is erased."""

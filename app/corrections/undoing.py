@@ -1,0 +1,74 @@
+"""The audit trail of a study, and undoing one of its actions."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from sqlalchemy import func, select, true
+
+from app.accounts.models import User
+from app.core.call import Call, Role
+from app.core.errors import Conflict, ReasonNeeded, Refusal
+from app.core.schema import Page, Paging
+from app.corrections.schemas import ActionView, Undo
+from app.fruit import finding, ledger
+from app.fruit.events import Kind, voided_seqs
+from app.fruit.ledger import Draft
+from app.fruit.models import EventRow, Fruit
+from app.fruit.schemas import Done
+from app.studies.access import Blinded, open_owner, open_study
+from app.studies.models import Action
+
+# A fruit exists once it is registered, and a squeeze or a trial can't be taken back.
+LASTING = (Kind.REGISTERED, Kind.SQUEEZED, Kind.CAPTURED)
+_READINGS = (Kind.RECORDED, Kind.READ_AGAIN, Kind.PHOTOGRAPHED)
+_A_SLIP_WITHIN = timedelta(minutes=15)
+
+
+def trail(call: Call, slug: str, paging: Paging) -> Page[ActionView]:
+    """Newest first."""
+    study = open_study(call, slug)
+    events = (
+        select(
+            func.count(EventRow.fruit_id.distinct()).label("fruit"),
+            func.coalesce(func.bool_and(EventRow.kind.not_in(LASTING)), False).label("undoable"),
+        )
+        .where(EventRow.action_id == Action.id)
+        .lateral()
+    )
+    query = (
+        select(Action.id, Action.entered_at, Action.summary, Action.reason, User.name.label("by"), events)
+        .join_from(Action, User)
+        .join(events, true())
+        .where(Action.study_id == study.row.id, Action.id < paging.cursor if paging.cursor else true())
+        .order_by(Action.id.desc())
+    )
+    rows, following = paging.cut(call.db.execute(query.limit(paging.limit + 1)).all(), lambda row: row.id)
+    return Page(items=[ActionView.model_validate(row) for row in rows], next=following)
+
+
+def undo(call: Call, action_id: int, wanted: Undo) -> Done:
+    study, action = open_owner(call, Action, action_id, Role.TECHNICIAN, even_blind=True)
+    is_a_slip = action.user_id == call.actor.id and call.now() - action.entered_at < _A_SLIP_WITHIN
+    events = call.db.scalars(select(EventRow).where(EventRow.action_id == action.id)).all()
+    is_own_reading = all(event.kind in _READINGS for event in events) and is_a_slip
+    if study.blind and not (events and is_own_reading):
+        raise Blinded(study.row.slug)
+    if not events or any(event.kind in LASTING for event in events):
+        raise Refusal("That can't be undone. Withdraw the fruit, or correct the entry on the fruit's page.")
+    if not (wanted.reason or is_a_slip):
+        raise ReasonNeeded("Give a reason for undoing this.", field="reason")
+    seqs = defaultdict(list)
+    for event in events:
+        seqs[event.fruit_id].append(event.seq)
+    fruit = finding.lock_where(
+        study, Fruit.id.in_(select(EventRow.fruit_id).where(EventRow.action_id == action.id))
+    )
+    histories = ledger.histories(call.db, seqs)
+    drafts = {}
+    for one in fruit:
+        if standing := sorted(set(seqs[one.id]) - voided_seqs(histories[one.id])):
+            drafts[one] = [Draft(Kind.VOIDED, data={"seq": seq}) for seq in standing]
+    if not drafts:
+        raise Conflict("That has already been undone.")
+    summary = f"Undid: {action.summary}"
+    return Done(action=ledger.append(study, drafts, summary=summary, reason=wanted.reason), summary=summary)

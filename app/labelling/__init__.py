@@ -1,0 +1,1 @@
+"""The bench: readings, blind or not, their photos, and whether two readers agree."""

@@ -1,0 +1,16 @@
+from app.core.text import Code
+from app.summary import service
+from app.summary.service import BatchBalance, Summary
+from app.web.routing import Caller, api_router
+
+router = api_router("summary")
+
+
+@router.get("/studies/{slug}/summary")
+def summarise(call: Caller, slug: Code) -> Summary:
+    return service.summarise(call, slug)
+
+
+@router.get("/studies/{slug}/balance")
+def balance(call: Caller, slug: Code) -> list[BatchBalance]:
+    return service.balance(call, slug)
