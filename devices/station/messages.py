@@ -33,6 +33,8 @@ class Status(Message):
     gripper: GripperState
     problem: Sentence | None = None
     """Why a grasp can't start, and what to do about it. None when the rig is sound."""
+    arm_s: float = Field(default=0, ge=0, le=600)
+    """The most time that an arm's moves add to a grasp."""
 
 
 class Attention(Message):
@@ -58,6 +60,8 @@ class Specimen(Message):
     frozen_h: float = 0
     squeezes: int = 0
     """How often it has been grasped before."""
+    reference: bool = False
+    """Not a fruit, but the lab's reference object, which never changes."""
 
 
 class GraspOrder(Message):
