@@ -18,6 +18,7 @@ _HOURS_EAST = {
 _LONG_NAME = re.compile(r"(?:[A-Z][\w.]* ){1,4}(?:Standard|Daylight|Summer) Time", re.IGNORECASE)
 _PLACE = re.compile(r"\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[\w/-]+")
 _OFFSET = re.compile(r"(?<![a-z])(?:GMT|UTC)(?: ?[+−-] ?\d[\d:]*|(?![a-z]))|[+-]\d\d:?\d\d\b", re.IGNORECASE)
+_UNSIGNED_OFFSET = re.compile(r"(?:GMT|UTC)[ ._?]*\d", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"\b[A-Z]{2,3}T\b")
 _GIVE_OFFSET = "Give the offset of the logger's clock, such as UTC+01:00."
 
@@ -41,7 +42,9 @@ def zone_named_in(heading: str) -> tzinfo | None:
         if places := [place for known, place in win_tz.items() if known.lower() == name]:
             return ZoneInfo(places[0])
     elif found := _PLACE.search(heading) or _OFFSET.search(heading):
-        return read_zone(re.sub(r"\s", "", found[0]))
+        # R writes both GMT-08:00 and GMT+08:00 as GMT.08.00.
+        if not _UNSIGNED_OFFSET.search(heading):
+            return read_zone(re.sub(r"\s", "", found[0]))
     elif names := _ABBREVIATION.findall(heading):
         if len(names) == 1 and names[0] in _HOURS_EAST:
             return timezone(timedelta(hours=_HOURS_EAST[names[0]]))

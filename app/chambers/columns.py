@@ -9,6 +9,7 @@ from app.core.errors import Refusal
 from app.sheets.grid import Cell, column_letters, text_of
 
 Unit = Literal["C", "F", "K"]
+UNITS: dict[Unit, str] = {"C": "°C", "F": "°F", "K": "kelvin"}
 
 _ROWS_SEARCHED = 100
 _TIME = re.compile(r"\b(date|time|datum|zeit|uhrzeit|fecha|hora|heure|data\b|ora\b|tijd|ts\b)|时间|日期|時")
@@ -97,8 +98,7 @@ def find_header(rows: list[list[Cell]]) -> Header:
 
 def units_in(text: str) -> set[Unit]:
     """The degree sign is not relied on, as it arrives as `*`, `?` and `Â°` too."""
-    units: tuple[Unit, ...] = ("C", "F", "K")
-    return {units[(found.lastindex or 1) - 1] for found in _UNIT.finditer(_words(text))}
+    return {list(UNITS)[(found.lastindex or 1) - 1] for found in _UNIT.finditer(_words(text))}
 
 
 def _is_value(text: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import Field
 
 from app.chambers import clocks
-from app.chambers.columns import Header, Unit, find_header, units_in
+from app.chambers.columns import UNITS, Header, Unit, find_header, units_in
 from app.core.errors import Problem, Refusal
 from app.core.schema import Input
 from app.core.text import Line
@@ -86,27 +86,21 @@ def read_log(data: bytes, options: LogOptions) -> Log:
         if not isinstance(found, datetime)
     ]
     understood = {"Time": " and ".join(map(header.title, when))}
-    marks = numbers.marks_shown(row[index] for row in rows.values() for index in measured)
-    hint = marks.pop() if len(marks) == 1 else "." if grid.delimiter == "," else None
-    columns = []
-    for name, index, possible in (
-        ("Temperature", temperature, _POSSIBLE_C),
-        ("Humidity", rh, _POSSIBLE_RH_PCT),
-    ):
-        values: list[float | None] = [None] * len(rows)
-        if index is not None:
-            cells = [row[index] for row in rows.values()]
-            unit = (options.unit or _unit(header, index, cells)) if name == "Temperature" else None
-            understood[name] = header.title(index) + (
-                f", in {'K' if unit == 'K' else '°' + unit}" if unit else ""
-            )
-            read = numbers.read_column(list(map(_without_unit, cells)), options.decimal, hint=hint)
-            for position, (number, found) in enumerate(zip(rows, read, strict=True)):
-                try:
-                    values[position] = _reading(found, unit, possible)
-                except ValueError as error:
-                    problems.append(Problem(header.title(index), f"{name} {error}.", number))
-        columns.append(values)
+    columns: list[list[float | None]] = []
+    for name, index in (("Temperature", temperature), ("Humidity", rh)):
+        if index is None:
+            columns.append([None] * len(rows))
+            continue
+        cells = [row[index] for row in rows.values()]
+        unit = (options.unit or _unit(header, index, cells)) if name == "Temperature" else None
+        understood[name] = header.title(index) + (f", read as {UNITS[unit]}" if unit else "")
+        read = [_reading(found, unit) for found in _numbers(cells, options.decimal)]
+        columns.append([None if isinstance(found, ValueError) else found for found in read])
+        problems += [
+            Problem(header.title(index), f"{name} {found}.", number)
+            for number, found in zip(rows, read, strict=True)
+            if isinstance(found, ValueError)
+        ]
     if problems:
         raise Refusal.of(sorted(problems, key=lambda problem: problem.row or 0)[:_MOST_PROBLEMS])
     kept = [
@@ -153,8 +147,9 @@ def _clock_columns(header: Header, rows: _Rows, named: list[int]) -> list[int]:
     timed = [index for index in named if re.search(r"\d:\d\d", str(first[index]))]
     of_day = [index for index in timed if re.match(r"\D{0,3}\d\d?:[^-/]*$", str(first[index]))]
     dated = [index for index in dated if index not in of_day]
-    if len(dated) == 1 and len(of_day) == 1 and ":" not in text_of(first[dated[0]]):
-        return [dated[0], of_day[0]]
+    days = dated or [index for index in named if index not in of_day]
+    if len(days) == 1 and len(of_day) == 1 and ":" not in text_of(first[days[0]]):
+        return [days[0], of_day[0]]
     found = [index for index in dated if index in timed] or dated or named
     if len(found) > 1:
         listed = " or ".join(map(header.title, found))
@@ -176,18 +171,22 @@ def _unit(header: Header, index: int, cells: Sequence[Cell]) -> Unit:
     return units.pop()
 
 
-def _without_unit(cell: Cell) -> Cell:
-    return _UNIT_AFTER_NUMBER.sub("", cell) if isinstance(cell, str) else cell
+def _numbers(cells: Sequence[Cell], decimal: numbers.Mark | None) -> list[float | ValueError | None]:
+    bare = [_UNIT_AFTER_NUMBER.sub("", cell) if isinstance(cell, str) else cell for cell in cells]
+    # No temperature or humidity runs into the thousands, so the mark in 31,440 is a decimal one.
+    return numbers.read_column(bare, decimal, hint="," if any("," in str(cell) for cell in bare) else ".")
 
 
-def _reading(found: float | ValueError | None, unit: Unit | None, possible: tuple[int, int]) -> float | None:
-    if isinstance(found, ValueError):
-        raise found
-    if found is None or found in _HOBO_FAULTS:
+def _reading(found: float | ValueError | None, unit: Unit | None) -> float | ValueError | None:
+    """Without a unit, it is a humidity."""
+    if found is None or isinstance(found, ValueError):
+        return found
+    if found in _HOBO_FAULTS:
         return None
     value = (found - 32) / 1.8 if unit == "F" else found - 273.15 if unit == "K" else found
-    if not possible[0] <= value <= possible[1]:
-        raise ValueError(f"can't be {found:g}. If that marks a fault of the sensor, empty the cell")
+    least, most = _POSSIBLE_C if unit else _POSSIBLE_RH_PCT
+    if not least <= value <= most:
+        return ValueError(f"can't be {found:g}. If that marks a fault of the sensor, empty the cell")
     return round(value, 6)
 
 
