@@ -1,1 +1,1 @@
-
+"""What goes on paper: QR labels, tray maps and worksheets."""
