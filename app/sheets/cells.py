@@ -1,6 +1,7 @@
 """Turns a column's cells into values, by what the column means."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from itertools import permutations
@@ -37,16 +38,16 @@ class CellReader:
     def groups(self, columns: Sequence[Column], protocol: Protocol) -> Values:
         """Crossed factors may have a column each, in any order."""
         known = {
-            "/".join(levels).casefold(): group
+            _folded("/".join(levels)): group
             for group in protocol.groups
             for levels in permutations(group.split("/"))
         }
 
         def group(text: str) -> str | None:
-            if text.casefold() not in known and not is_missing(text):
+            if _folded(text) not in known and not is_missing(text):
                 choice = ", ".join(protocol.groups) or "none"
                 raise ValueError(f"must be one of this study's groups ({choice}), not “{text:.40}”")
-            return known.get(text.casefold())
+            return known.get(_folded(text))
 
         rows = zip(*(column.cells for column in columns), strict=True)
         return _each(["/".join(filter(None, map(self.table.text, row))) for row in rows], group)
@@ -104,6 +105,10 @@ class CellReader:
     def _mark_of_sheet(self) -> Mark | None:
         shown = marks_shown(cell for column in self.table.columns for cell in column.cells)
         return shown.pop() if len(shown) == 1 else None
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _each(texts: Sequence[str], read: Callable[[str], object]) -> Values:

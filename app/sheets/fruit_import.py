@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import select
 
 from app.core.call import Call, Role
+from app.core.database import ROWS_PER_STATEMENT
 from app.core.text import plural
-from app.fruit import ledger
+from app.fruit import finding, ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
-from app.sheets.headings import Use
+from app.sheets.headings import FRUIT_EXPORT, Use
 from app.sheets.meanings import Subject, columns_for
 from app.sheets.options import SheetOptions
-from app.sheets.plans import Imported, compare, outcome, read_against
+from app.sheets.plans import Imported, by_code, compare, outcome, read_for
 from app.sheets.reading import Entry, Reading
 from app.studies.access import OpenStudy, open_study
 
+_MOST_CODES_PER_QUERY = 1000
 _USES_OF_EVENT = {Kind.ASSIGNED: (Use.GROUP, Use.BATCH), Kind.PLACED: (Use.TRAY, Use.SLOT)}
 
 
@@ -31,7 +34,8 @@ def import_fruit(call: Call, slug: str, data: bytes, options: SheetOptions) -> I
 
 
 def new_fruit(study: OpenStudy, reading: Reading) -> list[Entry]:
-    known = read_against(study, reading)
+    read_for(study, reading)
+    known = _known_fruit(study, [entry.code for entry in reading.entries])
     for entry in reading.entries:
         if fruit := known.get(entry.code):
             for use, value in entry.uses.items():
@@ -44,6 +48,19 @@ def new_fruit(study: OpenStudy, reading: Reading) -> list[Entry]:
     _place(study, reading, [entry for entry in new if Use.TRAY in entry.uses or Use.SLOT in entry.uses])
     reading.refuse_bad_cells()
     return new
+
+
+def _known_fruit(study: OpenStudy, codes: Sequence[str]) -> dict[str, Fruit]:
+    # They are only read, and plain rows take a fraction of the time and memory of mapped ones.
+    query = select(*(getattr(Fruit, use) for use in FRUIT_EXPORT), Fruit.fields, Fruit.attributes)
+    query = query.where(Fruit.study_id == study.row.id)
+    # Just after a large import the planner's statistics are stale, and it compares each code with each fruit.
+    if len(codes) <= _MOST_CODES_PER_QUERY:
+        query = query.where(finding.has_any_code(codes))
+    lowered = {code.lower() for code in codes}
+    rows = study.call.db.execute(query.execution_options(yield_per=ROWS_PER_STATEMENT))
+    candidates: list[Any] = [row for row in rows if row.code.lower() in lowered]
+    return by_code(codes, candidates)
 
 
 def _place(study: OpenStudy, reading: Reading, entries: Sequence[Entry]) -> None:

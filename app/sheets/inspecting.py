@@ -2,7 +2,9 @@
 
 import json
 import re
+import tomllib
 from argparse import Namespace
+from importlib.resources import files
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -30,12 +32,16 @@ def inspect_file(arguments: Namespace) -> None:
 
 
 def _fruit(data: bytes, arguments: Namespace) -> list[dict[str, Any]]:
-    from app.protocols.library import shipped_or_raise
+    from app.protocols.schema import Protocol
     from app.sheets.meanings import Subject
     from app.sheets.options import SheetOptions
     from app.sheets.reading import Reading
 
-    protocol = shipped_or_raise(arguments.protocol)
+    # The protocol library would load the database's libraries, and double the time to start.
+    source = files("app.protocols") / "shipped" / f"{arguments.protocol}.toml"
+    if not source.is_file():
+        raise Refusal(f"There is no shipped protocol “{arguments.protocol}”.", field="protocol")
+    protocol = Protocol.model_validate(tomllib.loads(source.read_text("utf-8")))
     reading = Reading.of(data, Subject(protocol), _options(SheetOptions, arguments))
     reading.read()
     reading.refuse_bad_cells()

@@ -16,6 +16,8 @@ _GROUPED = {
     mark: re.compile(rf"[+\-−]?[1-9]\d{{0,2}}(?:[{other} '’\xa0\u202f]\d{{3}})+(?:[{mark}]\d*)?", re.ASCII)
     for mark, other in (".,", ",.")
 }
+# As Chinese and Japanese keyboards type the signs and digits.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("+"), ord("9") + 1)}
 _SEPARATOR = {".": re.compile(r"[, '’\xa0\u202f]"), ",": re.compile(r"[. '’\xa0\u202f]")}
 
 
@@ -53,6 +55,7 @@ def read_column(
 
 def _readings(text: str) -> dict[Mark, float]:
     found: dict[Mark, float] = {}
+    text = text.translate(_FULL_WIDTH)
     for mark in _MARKS:
         plain = _SEPARATOR[mark].sub("", text) if _GROUPED[mark].fullmatch(text) else text
         if not _SEPARATOR[mark].search(plain):

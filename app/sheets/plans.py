@@ -1,7 +1,7 @@
 """What the two kinds of import share: finding the fruit of a sheet, and comparing it with them."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 
 from sqlalchemy import func, select
 
@@ -23,8 +23,7 @@ class Imported(Output):
     unchanged: int
 
 
-def read_against(study: OpenStudy, reading: Reading) -> dict[str, Fruit]:
-    """Reads the entries, and gives the locked fruit that the study has for them, by the sheet's code."""
+def read_for(study: OpenStudy, reading: Reading) -> None:
     if reading.is_simulated and not study.row.simulated:
         raise Refusal(
             "This sheet holds simulated data, which can't enter a study of real fruit.", field="file"
@@ -33,14 +32,18 @@ def read_against(study: OpenStudy, reading: Reading) -> dict[str, Fruit]:
     # A sheet sent twice at once must find the fruit that the first sending makes.
     lock_key = func.hashtextextended(f"sheets of study {study.row.id}", 0)
     study.call.db.execute(select(func.pg_advisory_xact_lock(lock_key)))
-    codes = [entry.code for entry in reading.entries]
-    matched = finding.match_codes(codes, finding.lock_where(study, finding.has_any_code(codes)))
+
+
+def by_code(codes: Sequence[str], candidates: Sequence[Fruit]) -> dict[str, Fruit]:
+    matched = finding.match_codes(codes, candidates)
     # If the sheet has both A1 and a1, they are not the same fruit.
     listed = set(codes)
     return {code: fruit for code, fruit in matched.items() if fruit.code == code or fruit.code not in listed}
 
 
 def compare(reading: Reading, entry: Entry, column: Column, given: object, stored: object) -> None:
+    if given == stored:
+        return
     if isinstance(given, float) and isinstance(stored, float | int):
         # A workbook keeps one digit fewer than the database.
         same = math.isclose(given, stored, rel_tol=1e-14)

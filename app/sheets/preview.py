@@ -12,6 +12,7 @@ from app.sheets.reading import Reading
 from app.sheets.record_import import deviations_of, new_records
 from app.sheets.table import find_table
 from app.sheets.units import units_like
+from app.sheets.workbooks import sheet_with_fruit
 from app.studies.access import OpenStudy
 
 _LABELS = {
@@ -37,6 +38,7 @@ def preview(study: OpenStudy, data: bytes, subject: Subject, options: SheetOptio
     shown = Preview()
     try:
         shown.grid = read_grid(data, encoding=options.encoding, sheet=options.sheet)
+        shown.grid = sheet_with_fruit(data, shown.grid, subject, options)
         shown.reading = Reading(find_table(shown.grid, options, subject.knows), subject, options)
         if subject.step:
             drafts = new_records(study, shown.reading, subject.step.key)

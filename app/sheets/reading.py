@@ -18,6 +18,7 @@ from app.sheets.meanings import Meaning, Measured, Subject, ask_what_is_open, co
 from app.sheets.options import RecordOptions, SheetOptions
 from app.sheets.table import Column, Table, find_table
 from app.sheets.units import tidy
+from app.sheets.workbooks import sheet_with_fruit
 
 MOST_FRUIT = 50_000
 _MOST_ATTRIBUTES = 200
@@ -48,6 +49,7 @@ class Reading:
     @classmethod
     def of(cls, data: bytes, subject: Subject, options: SheetOptions) -> "Reading":
         grid = read_grid(data, encoding=options.encoding, sheet=options.sheet)
+        grid = sheet_with_fruit(data, grid, subject, options)
         return cls(find_table(grid, options, subject.knows), subject, options)
 
     @property

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from app.core.call import Call, Role
 from app.core.errors import Problem, ReasonNeeded, Refusal
 from app.core.text import plural
-from app.fruit import ledger
+from app.fruit import finding, ledger
 from app.fruit.events import Event, Kind, in_force
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
@@ -17,7 +17,7 @@ from app.protocols.schema import step_or_raise
 from app.sheets.headings import Use
 from app.sheets.meanings import Subject
 from app.sheets.options import RecordOptions
-from app.sheets.plans import Imported, compare, outcome, read_against
+from app.sheets.plans import Imported, by_code, compare, outcome, read_for
 from app.sheets.reading import Entry, Reading
 from app.studies.access import OpenStudy, open_study
 
@@ -40,7 +40,9 @@ def import_records(call: Call, slug: str, data: bytes, options: RecordOptions) -
 
 
 def new_records(study: OpenStudy, reading: Reading, step: str) -> dict[Fruit, list[Draft]]:
-    known = read_against(study, reading)
+    read_for(study, reading)
+    codes = [entry.code for entry in reading.entries]
+    known = by_code(codes, finding.lock_where(study, finding.has_any_code(codes)))
     past = ledger.histories(study.call.db, (fruit.id for fruit in known.values()))
     # A worksheet lists every fruit, including those that were not reached.
     reading.entries = [entry for entry in reading.entries if entry.fields]

@@ -15,6 +15,7 @@ from app.sheets.units import unit_named
 
 _ROWS_SEARCHED = 60
 _DIGITS = re.compile(r"[+-]?[\d.,]+")
+_REMARK = re.compile(r"# .*|\W+|\S+ \S+ .*", re.DOTALL)
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|st\.? ?dev|min|max):?", re.IGNORECASE)
 
 
@@ -132,7 +133,7 @@ def _ask_about_footer(body: dict[int, list[Cell]]) -> None:
     while last > 0:
         row = body[numbers[last]]
         first = next(text_of(cell) for cell in row if cell != "")
-        is_remark = is_wide and _fill(row) == 1 and (first.count(" ") > 1 or first.startswith("# "))
+        is_remark = is_wide and _fill(row) == 1 and _REMARK.fullmatch(first)
         if not (is_remark or _SUMMARY.fullmatch(first)):
             break
         last -= 1

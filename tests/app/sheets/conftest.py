@@ -6,12 +6,13 @@ from xlsxwriter import Workbook
 
 @pytest.fixture
 def workbook():
-    def make(rows, at=(0, 0)):
+    def make(*sheets, at=(0, 0)):
         file = BytesIO()
         with Workbook(file, {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm"}) as book:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(rows):
-                sheet.write_row(at[0] + number, at[1], row)
+            for rows in sheets:
+                sheet = book.add_worksheet()
+                for number, row in enumerate(rows):
+                    sheet.write_row(at[0] + number, at[1], row)
         return file.getvalue()
 
     return make

@@ -10,7 +10,7 @@ from app.sheets.options import SheetOptions
 from app.sheets.reading import Reading
 
 
-def read(sheet, **options):
+def read(sheet, /, **options):
     data = sheet.encode() if isinstance(sheet, str) else sheet
     reading = Reading.of(data, Subject(shipped()["citrus-frost"]), SheetOptions(**options))
     reading.read()
@@ -52,6 +52,7 @@ def test_ordinary_layouts_give_the_same_fruit(sheet):
         ("code,Weight (stone)\nA,2\n", "column", ["B=mass_g:oz"], 56.69904625),
         ("code,Weight,Weight\nA,2,3\n", "column", ["C=mass_g"], 3),
         ("colour,mass\nred,2\n", "code", ["colour"], 2),
+        ("code,mass\nA,2\n-----\n", "last_row", 2, 2),
         ("code,mass\nA,2\nMean,2\n", "last_row", 2, 2),
     ],
 )
@@ -75,6 +76,13 @@ def test_every_bad_cell_is_listed():
 
 def test_a_code_that_excel_made_a_date_is_refused(workbook):
     assert "A3 was turned into a date" in refused(workbook([["code"], [7], [date(2026, 1, 2)]])).detail
+
+
+def test_a_cover_is_passed_over_but_a_second_sheet_of_fruit_is_asked_about(workbook):
+    cover, first, second = [["Frost trial"], ["Winter"]], [["code"], ["A"]], [["code"], ["B"]]
+    assert read(workbook(cover, first))[0].code == "A"
+    assert refused(workbook(first, second)).problems[0].field == "sheet"
+    assert read(workbook(first, second), sheet="Sheet2")[0].code == "B"
 
 
 def test_repeated_codes_can_be_positions():
