@@ -38,5 +38,5 @@ def swap_fruit(call: Caller, fruit_id: Id, wanted: Swap) -> Done:
 
 
 @router.post("/trials/{trial_id}/correction", status_code=201)
-def exclude_or_move_trial(call: Caller, trial_id: Id, wanted: TrialChange) -> Done:
+def change_trial(call: Caller, trial_id: Id, wanted: TrialChange) -> Done:
     return mixups.change_trial(call, trial_id, wanted)

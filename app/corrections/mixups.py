@@ -46,12 +46,15 @@ def change_trial(call: Call, trial_id: int, wanted: TrialChange) -> Done:
     study, trial = open_owner(call, Trial, trial_id, role)
     if (owner := fruit_of(study, trial.id)) is None:
         raise Refusal("This trial is of no fruit.")
-    if wanted.fruit is None:
+    if wanted.change != "move":
         [fruit] = finding.lock_where(study, Fruit.id == owner.id)
-        draft = Draft(Kind.EXCLUDED, _captured(study, fruit, trial.id).step, {"trial": trial.id})
+        kind = Kind.EXCLUDED if wanted.change == "exclude" else Kind.ACCEPTED
+        draft = Draft(kind, _captured(study, fruit, trial.id).step, {"trial": trial.id})
         return apply_to_all(
-            study, [fruit], draft, f"Excluded trial {trial.id} of {fruit.code}", wanted.reason
+            study, [fruit], draft, f"{kind.capitalize()} trial {trial.id} of {fruit.code}", wanted.reason
         )
+    if wanted.fruit is None:
+        raise Refusal("Name the fruit that the trial is really of.", field="fruit")
     giver, taker = _lock_pair(study, owner.code, wanted.fruit, "fruit")
     captured = _captured(study, giver, trial.id)
     # The squeeze that made the trial has the same time, and happened to the other fruit too.

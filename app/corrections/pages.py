@@ -66,5 +66,5 @@ def swap_fruit(request: Request, call: Caller, form: Form, fruit_id: Id) -> Resp
 
 
 @router.post("/trials/{trial_id}/correction")
-def exclude_or_move_trial(request: Request, call: Caller, form: Form, trial_id: Id) -> Response:
+def change_trial(request: Request, call: Caller, form: Form, trial_id: Id) -> Response:
     return back(request, form, mixups.change_trial(call, trial_id, form.parse(TrialChange)), undoable=False)

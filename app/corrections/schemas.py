@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
@@ -37,10 +37,9 @@ class Swap(Change):
 
 
 class TrialChange(Input):
+    change: Literal["exclude", "accept", "move"] = Field(description="`accept` lets a flagged trial count.")
     reason: Reason
-    fruit: Code | None = Field(
-        default=None, description="Moves the trial to this fruit. Without it, excludes it."
-    )
+    fruit: Code | None = Field(default=None, description="The fruit that it is moved to.")
 
 
 class ActionView(Output):

@@ -22,6 +22,7 @@ class Kind(StrEnum):
     SQUEEZED = "squeezed"  # grasp, position
     CAPTURED = "captured"  # trial, position, good
     EXCLUDED = "excluded"  # trial
+    ACCEPTED = "accepted"  # trial
     FLAGGED = "flagged"  # key, message
     WITHDRAWN = "withdrawn"
     NOTED = "noted"

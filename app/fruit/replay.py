@@ -74,9 +74,9 @@ class _Walk:
             case Kind.CAPTURED:
                 step = self.begin(event)
                 state.trials.append(TrialLink(data["trial"], step.key, data["position"], data["good"]))
-            case Kind.EXCLUDED:
-                for trial in state.trials:
-                    trial.good &= trial.id != data["trial"]
+            case Kind.EXCLUDED | Kind.ACCEPTED:
+                for trial in (trial for trial in state.trials if trial.id == data["trial"]):
+                    trial.good = event.kind is Kind.ACCEPTED
             case Kind.FLAGGED:
                 state.deviations[data["key"]] = Deviation(
                     data["key"], event.step, data["message"], data.get("reason", event.reason)

@@ -68,8 +68,8 @@ def describe(study: OpenStudy, event: Event) -> str:
             return f"{step}: trial {data['trial']} stored" + (
                 "" if data["good"] else ", but it failed a check"
             )
-        case Kind.EXCLUDED:
-            return f"Trial {data['trial']} excluded"
+        case Kind.EXCLUDED | Kind.ACCEPTED:
+            return f"Trial {data['trial']} {event.kind}"
         case Kind.FLAGGED:
             return f"Deviation: {data['message']}"
         case Kind.CORRECTED:

@@ -35,6 +35,7 @@ from devices.station.messages import (
     Progress,
     Recording,
     Specimen,
+    Status,
 )
 from ml.signals import Signal
 
@@ -76,7 +77,7 @@ def progress(call: StationCall, grasp_id: UUID, report: Progress) -> None:
         if grasp.status in UNDER_WAY[1 : UNDER_WAY.index(report.phase)]:
             lifecycle.advance(call, grasp, report.phase)
     elif grasp.status in (*UNDER_WAY, "unknown"):
-        if not report.moved and grasp.squeeze_seq == fruit.version:
+        if not report.moved and fruit and grasp.squeeze_seq == fruit.version:
             void = Draft(Kind.VOIDED, data={"seq": grasp.squeeze_seq})
             summary = f"The gripper did not move for {fruit.code}"
             ledger.append(study, {fruit: [void]}, summary=summary, witnessed=True)
@@ -94,9 +95,10 @@ def store_trial(call: StationCall, grasp_id: UUID, recording: Recording) -> None
         raise Conflict("Simulated and real trials can't be mixed in one study.", field="simulated")
     origin = {"station": call.db.get_one(Station, call.station_id).name, "settings": grasp.settings}
     [trial_id] = storage.save(call.db, study.row.id, [as_trial(recording, grasp.claimed_at, origin)])
-    link = {"trial": trial_id, "position": grasp.position, "good": not recording.flags}
-    captured = Draft(Kind.CAPTURED, grasp.step, link, grasp.claimed_at)
-    ledger.append(study, {fruit: [captured]}, summary=f"Stored a trial of {fruit.code}", witnessed=True)
+    if fruit:
+        link = {"trial": trial_id, "position": grasp.position, "good": not recording.flags}
+        captured = Draft(Kind.CAPTURED, grasp.step, link, grasp.claimed_at)
+        ledger.append(study, {fruit: [captured]}, summary=f"Stored a trial of {fruit.code}", witnessed=True)
     grasp.trial_id = trial_id
     lifecycle.finish(call, grasp, "stored", " ".join(recording.flags.values()) or None)
 
@@ -133,33 +135,39 @@ def specimen_of(study: OpenStudy, state: State) -> Specimen:
     )
 
 
-def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit, grasp: Grasp) -> Claim:
+def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit | None, grasp: Grasp) -> Claim:
     now, settings = call.now(), GraspSettings.model_validate(grasp.settings)
-    specimen = specimen_of(study, ledger.state_of(study, fruit)) if study.row.simulated else None
+    station = call.db.get_one(Station, call.station_id)
     start_within = grasp.deadline - now
-    # The squeeze counts from here, whatever comes of it, so no cut can be dated before it.
-    squeeze = squeeze_draft(grasp.id, grasp.step, grasp.position, now)
-    ledger.append(
-        study, {fruit: [squeeze]}, summary=f"Grasped {fruit.code}", reason=grasp.reason, witnessed=True
+    arm_s = Status.model_validate(station.status).arm_s
+    grasp.claimed_at, grasp.deadline = (
+        now,
+        now + timedelta(seconds=settings.hold_s + arm_s) + _GRASP_ALLOWANCE,
     )
-    grasp.claimed_at, grasp.squeeze_seq = now, fruit.version
-    grasp.deadline = fruit.reserved_until = now + timedelta(seconds=settings.hold_s) + _GRASP_ALLOWANCE
+    if fruit:
+        specimen = specimen_of(study, ledger.state_of(study, fruit))
+        # The squeeze counts from here, whatever comes of it, so no cut can be dated before it.
+        squeeze = squeeze_draft(grasp.id, grasp.step, grasp.position, now)
+        ledger.append(
+            study, {fruit: [squeeze]}, summary=f"Grasped {fruit.code}", reason=grasp.reason, witnessed=True
+        )
+        grasp.squeeze_seq, fruit.reserved_until = fruit.version, grasp.deadline
+    else:
+        specimen = Specimen(seed=grasp.id.time_low, reference=True)
+        study.log(f"Grasped the reference object at {station.name}")
     lifecycle.advance(call, grasp, "claimed")
-    return Claim(
-        grasp=GraspOrder(id=grasp.id, settings=settings, specimen=specimen),
-        stops=call.db.get_one(Station, call.station_id).stops,
-        start_within_s=start_within.total_seconds(),
-    )
+    order = GraspOrder(id=grasp.id, settings=settings, specimen=specimen if study.row.simulated else None)
+    return Claim(grasp=order, stops=station.stops, start_within_s=start_within.total_seconds())
 
 
-def _lock_grasp(call: StationCall, grasp_id: UUID) -> tuple[OpenStudy, Fruit, Grasp]:
+def _lock_grasp(call: StationCall, grasp_id: UUID) -> tuple[OpenStudy, Fruit | None, Grasp]:
     """The station acts for the operator, who was let into the study when they asked for the grasp."""
     grasp = call.db.get(Grasp, grasp_id)
     if grasp is None or grasp.station_id != call.station_id:
         raise NotFound("This station has no such grasp.")
     operator = Actor(grasp.user_id, call.db.get_one(User, grasp.user_id).name, frozenset())
     study = OpenStudy(Call(call.db, call.now, operator), call.db.get_one(Study, grasp.study_id))
-    [fruit] = finding.lock_where(study, Fruit.id == grasp.fruit_id)
+    fruit = next(iter(finding.lock_where(study, Fruit.id == grasp.fruit_id)), None)
     stations.lock(call, call.station_id)
     call.db.refresh(grasp)
     return study, fruit, grasp

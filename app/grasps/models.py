@@ -23,7 +23,8 @@ class Grasp(InStudy):
     # Chosen by the client, so that a request sent twice is one grasp.
     id: Mapped[UUID] = mapped_column(primary_key=True)
     station_id: Mapped[int] = mapped_column(ForeignKey("station.id"))
-    fruit_id: Mapped[int] = mapped_column(ForeignKey("fruit.id"))
+    # A grasp of the reference object has none.
+    fruit_id: Mapped[int | None] = mapped_column(ForeignKey("fruit.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("account.id"))
     step: Mapped[str]
     position: Mapped[int]

@@ -11,6 +11,7 @@ from app.fruit import finding, ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
+from app.fruit.state import State
 from app.grasps import lifecycle
 from app.grasps.models import UNDER_WAY, Grasp
 from app.grasps.schemas import GraspRequest, GraspView
@@ -24,36 +25,42 @@ from devices.station.messages import Command
 
 def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
     study = open_study(call, slug, Role.OPERATOR)
-    [fruit] = finding.lock_codes(study, [request.fruit])
+    if request.reference == bool(request.fruit):
+        raise Refusal("Name the fruit in the gripper, or else ask for a reference grasp.", field="fruit")
+    fruit = finding.lock_codes(study, [request.fruit])[0] if request.fruit else None
+    fruit_id, code = (fruit.id, fruit.code) if fruit else (None, None)
     station = stations.lock(call, request.station)
     if known := call.db.get(Grasp, request.id):
-        if (known.fruit_id, known.station_id) != (fruit.id, station.id):
+        if (known.study_id, known.fruit_id, known.station_id) != (study.row.id, fruit_id, station.id):
             raise Conflict("That id belongs to another grasp. Reload the page, or make a new id.", field="id")
-        return _view_of(known, fruit.code)
+        return _view_of(known, code)
     step, position = _capture_for(study, fruit, request)
-    ledger.check(study, {fruit: [squeeze_draft(request.id, step.key, position)]}, request.reason)
+    if fruit:
+        ledger.check(study, {fruit: [squeeze_draft(request.id, step.key, position)]}, request.reason)
     now = call.now()
     lifecycle.require_fresh(station, request.issued_at, now)
     _require_ready(study, station, now)
     assert step.grasp
-    fruit.reserved_until = min(request.issued_at, now) + lifecycle.ORDER_LIFETIME
+    deadline = min(request.issued_at, now) + lifecycle.ORDER_LIFETIME
+    if fruit:
+        fruit.reserved_until = deadline
     grasp = Grasp(
         id=request.id,
         study_id=study.row.id,
         station_id=station.id,
-        fruit_id=fruit.id,
+        fruit_id=fruit_id,
         user_id=call.actor.id,
         step=step.key,
         position=position,
         settings=step.grasp.model_dump(),
         reason=request.reason or None,
         requested_at=now,
-        deadline=fruit.reserved_until,
+        deadline=deadline,
     )
     call.db.add(grasp)
     lifecycle.advance(call, grasp, "requested")
     _wake(call, station)
-    return _view_of(grasp, fruit.code)
+    return _view_of(grasp, code)
 
 
 def stop(call: Call, station_id: int) -> None:
@@ -87,12 +94,12 @@ def command(call: Call, station_id: int, command: Command, issued_at: datetime) 
 
 def get_grasp(call: Call, grasp_id: UUID) -> GraspView:
     _, grasp = open_owner(call, Grasp, grasp_id)
-    return _settled_view(call, grasp, call.db.get_one(Fruit, grasp.fruit_id).code)
+    return _settled_view(call, grasp, call.db.scalar(select(Fruit.code).where(Fruit.id == grasp.fruit_id)))
 
 
 def recent_grasps(call: Call, slug: str, limit: int = 10) -> list[GraspView]:
     study = open_study(call, slug)
-    query = select(Grasp, Fruit.code).join(Fruit).where(Grasp.study_id == study.row.id)
+    query = select(Grasp, Fruit.code).outerjoin(Fruit).where(Grasp.study_id == study.row.id)
     rows = call.db.execute(query.order_by(Grasp.requested_at.desc()).limit(limit)).all()
     return [_settled_view(call, grasp, code) for grasp, code in rows]
 
@@ -113,10 +120,10 @@ def squeeze_draft(grasp_id: UUID, step: str, position: int, at: datetime | None 
     return Draft(Kind.SQUEEZED, step, {"grasp": str(grasp_id), "position": position}, at)
 
 
-def _capture_for(study: OpenStudy, fruit: Fruit, request: GraspRequest) -> tuple[Capture, int]:
+def _capture_for(study: OpenStudy, fruit: Fruit | None, request: GraspRequest) -> tuple[Capture, int]:
     if not (grasps := study.protocol.grasps):
         raise Refusal("This study's protocol has no grasp.", field="step")
-    state = ledger.state_of(study, fruit)
+    state = ledger.state_of(study, fruit) if fruit else State()
     awaited = next(
         (step for step in grasps if step.applies_to(state.group) and not state.has_done(step)), grasps[-1]
     )
@@ -149,7 +156,7 @@ def _wake(call: Call, station: Station) -> None:
     news.announce(call.db, news.station_topic(station.id), "order")
 
 
-def _settled_view(call: Call, grasp: Grasp, code: str) -> GraspView:
+def _settled_view(call: Call, grasp: Grasp, code: str | None) -> GraspView:
     # A dead station sends nothing that would end its grasp, so looking at it does.
     if grasp.status in UNDER_WAY and grasp.deadline <= call.now():
         stations.lock(call, grasp.station_id)
@@ -157,7 +164,7 @@ def _settled_view(call: Call, grasp: Grasp, code: str) -> GraspView:
     return _view_of(grasp, code)
 
 
-def _view_of(grasp: Grasp, code: str) -> GraspView:
+def _view_of(grasp: Grasp, code: str | None) -> GraspView:
     return GraspView(
         fruit=code, **{name: getattr(grasp, name) for name in GraspView.model_fields.keys() - {"fruit"}}
     )

@@ -1,11 +1,14 @@
-from uuid import uuid4
+from typing import Annotated
+from uuid import UUID, uuid4
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 
 from app.core.call import Role
 from app.core.text import Code, Id
+from app.corrections.mixups import change_trial
+from app.corrections.schemas import TrialChange
 from app.grasps import operating
-from app.grasps.schemas import GraspRequest
+from app.grasps.schemas import ConsoleView, GraspRequest
 from app.stations.schemas import Order
 from app.stations.service import list_stations
 from app.studies.access import open_study
@@ -31,25 +34,41 @@ def give_command(request: Request, call: Caller, form: Form, station_id: Id, com
 
 @router.post("/studies/{slug}/grasps")
 def request_grasp(request: Request, call: Caller, form: Form, slug: Code) -> Response:
-    grasp = operating.request_grasp(call, slug, form.parse(GraspRequest))
-    return redirect(request, with_query(f"/studies/{slug}/grasp", station=grasp.station_id))
+    wanted = form.parse(GraspRequest, **({"fruit": None} if form.text("reference") else {}))
+    grasp = operating.request_grasp(call, slug, wanted)
+    # The form stays on this fruit until it is accepted. After a failure, it is still in the gripper.
+    return redirect(request, with_query(f"/studies/{slug}/grasp", station=grasp.station_id, grasp=grasp.id))
+
+
+@router.post("/grasps/{grasp_id}/repeat")
+def prepare_repeat(request: Request, call: Caller, form: Form, grasp_id: UUID) -> Response:
+    """Sets the trial aside and fills in the form. Only Grasp moves the gripper."""
+    grasp, change = operating.get_grasp(call, grasp_id), form.parse(TrialChange, change="exclude")
+    if grasp.trial_id:
+        change_trial(call, grasp.trial_id, change)
+    console = local_path(form.text("_page")).partition("?")[0]
+    return redirect(
+        request, with_query(console, station=grasp.station_id, fruit=grasp.fruit, reason=change.reason)
+    )
 
 
 @router.get("/studies/{slug}/grasp")
 def console_page(
-    request: Request, call: Caller, slug: Code, station: Id | None = None, fruit: str = ""
+    request: Request, call: Caller, slug: Code, shown: Annotated[ConsoleView, Query()]
 ) -> Response:
     study = open_study(call, slug, Role.OPERATOR)
     fitting = [rig for rig in list_stations(call) if rig.simulated in (None, study.row.simulated)]
-    chosen = min(fitting, key=lambda rig: (rig.id != station, not rig.online), default=None)
+    reviewed = operating.get_grasp(call, shown.grasp) if shown.grasp else None
     return render(
         request,
         "grasps/console.html",
         study=study,
         stations=fitting,
-        station=chosen,
+        station=min(fitting, key=lambda rig: (rig.id != shown.station, not rig.online), default=None),
         waiting=operating.waiting_fruit(study),
-        code=fruit,
-        grasp_id=uuid4(),
+        code=reviewed.fruit if reviewed else shown.fruit,
+        reason=shown.reason,
+        new_id=uuid4(),
+        reviewed=reviewed,
         recent=operating.recent_grasps(call, slug),
     )

@@ -1,7 +1,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from app.core.schema import Input, Output
 from app.core.text import Code, Id, Note
@@ -12,7 +12,8 @@ class GraspRequest(Input):
     id: UUID = Field(description="Made by the client. The same id again is the same grasp.")
     issued_at: IssuedAt
     station: Id
-    fruit: Code
+    fruit: Code | None = None
+    reference: bool = Field(default=False, description="Grasps the lab's reference object, and no fruit.")
     step: Code | None = Field(default=None, description="By default, the grasp that the fruit waits for.")
     position: int | None = Field(default=None, ge=1, description="By default, the first one missing.")
     reason: Note | None = None
@@ -21,9 +22,18 @@ class GraspRequest(Input):
 class GraspView(Output):
     id: UUID
     station_id: int
-    fruit_id: int
-    fruit: str
+    fruit_id: int | None
+    fruit: str | None
     status: str
     detail: str | None
     requested_at: datetime
     trial_id: int | None
+
+
+class ConsoleView(BaseModel):
+    """What the console's address holds."""
+
+    station: Id | None = None
+    fruit: Code | None = None
+    reason: Note | None = None
+    grasp: UUID | None = None

@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,6 +43,9 @@ class Line:
     label: str
     colour: str
     points: str
+    ribbon: str = ""
+    """The outline of its spread."""
+    dots: Sequence[tuple[float, float]] = ()
 
 
 @dataclass(frozen=True)
@@ -75,19 +79,29 @@ def lines(
     y_label: str = "",
     x_span: Span | None = None,
     band: Span | None = None,
+    spreads: Mapping[str, ArrayLike] | None = None,
+    dots: bool = False,
 ) -> Plot:
+    """A series with a spread gets a ribbon of that half-width."""
     pairs = {label: _thinned(np.asarray(x, float), np.asarray(y, float)) for label, (x, y) in series.items()}
     all_x = np.concatenate([x for x, _ in pairs.values()])
-    all_y = np.concatenate([*(y for _, y in pairs.values()), band or ()])
+    ribbons = {label: _outline(*series[label], spread) for label, spread in (spreads or {}).items()}
+    all_y = np.concatenate([*(y for _, y in (*pairs.values(), *ribbons.values())), band or ()])
     margin = np.ptp(all_y) * 0.06 or 1.0
     left, right = x_span or (all_x.min(), all_x.max())
     x_axis = Axis(left, right, x_label)
     y_axis = Axis(all_y.min() - margin, all_y.max() + margin)
-    drawn = []
-    for number, (label, (x, y)) in enumerate(pairs.items()):
-        points = zip(x_axis.percent(x).tolist(), (100 - y_axis.percent(y)).tolist(), strict=True)
-        colour = LINE_COLOURS[number % len(LINE_COLOURS)]
-        drawn.append(Line(label, colour, " ".join(f"{across:g},{down:.2f}" for across, down in points)))
+
+    def placed(x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:
+        return list(zip(x_axis.percent(x).tolist(), (100 - y_axis.percent(y)).round(2).tolist(), strict=True))
+
+    def path(x: ArrayLike, y: ArrayLike) -> str:
+        return " ".join(f"{across:g},{down:g}" for across, down in placed(x, y))
+
+    drawn = [
+        Line(label, colour, path(*pair), path(*ribbons.get(label, ((), ()))), placed(*pair) if dots else ())
+        for (label, pair), colour in zip(pairs.items(), cycle(LINE_COLOURS))
+    ]
     return Plot(title, x_axis, y_axis, y_label, drawn, band=band)
 
 
@@ -107,6 +121,12 @@ def heatmap(title: str, values: ArrayLike, span: Span, scale: Span = (0, 1), *, 
     return Plot(
         title, Axis(*span, x_label), heat=Heat(base64.b64encode(png.getvalue()).decode(), span, scale)
     )
+
+
+def _outline(
+    x: ArrayLike, y: ArrayLike, spread: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return np.append(x, np.flip(x)), np.append(np.add(y, spread), np.flip(np.subtract(y, spread)))
 
 
 def _thinned(

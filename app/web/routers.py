@@ -25,6 +25,8 @@ from app.protocols import api as protocols_api
 from app.protocols import pages as protocols_pages
 from app.sheets import api as sheets_api
 from app.sheets import pages as sheets_pages
+from app.signals import api as signals_api
+from app.signals import pages as signals_pages
 from app.stations import api as stations_api
 from app.stations import pages as stations_pages
 from app.studies import api as studies_api
@@ -41,8 +43,8 @@ ROUTERS = [
     for module in (
         *(station_api, fruit_api, grasps_api, datasets_api, training_api, trials_api),
         *(studies_api, stations_api, accounts_api, sheets_api, chambers_api, printing_api, protocols_api),
-        *(allocation_api, corrections_api, labelling_api, summary_api),
-        *(allocation_pages, corrections_pages, labelling_pages, summary_pages),
+        *(allocation_api, corrections_api, labelling_api, summary_api, signals_api),
+        *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),

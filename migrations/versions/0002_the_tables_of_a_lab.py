@@ -248,7 +248,7 @@ def upgrade() -> None:
         "grasp",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("station_id", sa.BigInteger(), nullable=False),
-        sa.Column("fruit_id", sa.BigInteger(), nullable=False),
+        sa.Column("fruit_id", sa.BigInteger(), nullable=True),
         sa.Column("user_id", sa.BigInteger(), nullable=False),
         sa.Column("step", sa.Text(), nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),

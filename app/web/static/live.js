@@ -5,13 +5,12 @@ let busy = false;
 
 export function swap(html, selector) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
-  let found = false;
   for (const part of document.querySelectorAll(selector)) {
     const replacement = fresh.getElementById(part.id);
-    found ||= Boolean(replacement);
-    if (replacement && replacement.outerHTML !== part.outerHTML) part.replaceWith(replacement);
+    // A part with a key is left alone until that changes, as someone may be typing in it.
+    const [before, after] = [part, replacement].map((one) => one?.dataset.key ?? one?.outerHTML);
+    if (replacement && before !== after) part.replaceWith(replacement);
   }
-  return found;
 }
 
 export async function refresh() {

@@ -4,8 +4,13 @@ import { keepLive, refresh, swap } from "./live.js";
 // The server's clock, erring early by the time that the page took to arrive.
 const clockOffset = Date.parse(document.body.dataset.now) - Date.now();
 
+function showAddress(address) {
+  document.body.dataset.here = address;
+  history.replaceState(null, "", address + location.hash);
+}
+
 // After a refused form, Reload and Back must not send it again.
-history.replaceState(null, "", document.body.dataset.here + location.hash);
+showAddress(document.body.dataset.here);
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -15,17 +20,19 @@ document.addEventListener("submit", (event) => {
   if (form.elements.issued_at) form.elements.issued_at.value = new Date(Date.now() + clockOffset).toISOString();
   if (form.hasAttribute("data-inplace")) {
     event.preventDefault();
-    sendInPlace(form);
+    sendInPlace(form, event.submitter);
   }
 });
 
 // The page stays, so Stop is never out of reach while another one loads.
-async function sendInPlace(form) {
+async function sendInPlace(form, submitter) {
   try {
-    const reply = await fetch(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(new FormData(form)) });
+    const reply = await fetch(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(new FormData(form, submitter)) });
     const html = await reply.text();
     if (!html.includes("data-live")) return location.reload();
-    swap(html, form.closest("[data-region]") ? "[data-region]" : "#messages");
+    const isOrder = Boolean(form.closest("[data-region]"));
+    if (isOrder && reply.ok) showAddress(reply.url.slice(location.origin.length));
+    swap(html, isOrder ? "[data-region]" : "#messages");
     document.querySelector("[data-region] [autofocus]")?.focus();
     refresh();
   } catch {

@@ -1,0 +1,16 @@
+from app.core.text import Code
+from app.signals.drift import ReferenceGrasp, reference_grasps
+from app.signals.overview import By, Overview, overview
+from app.web.routing import Caller, api_router
+
+router = api_router("signals")
+
+
+@router.get("/studies/{slug}/signals")
+def get_overview(call: Caller, slug: Code, by: By = "group") -> Overview:
+    return overview(call, slug, by)
+
+
+@router.get("/studies/{slug}/reference-grasps")
+def list_reference_grasps(call: Caller, slug: Code) -> list[ReferenceGrasp]:
+    return reference_grasps(call, slug)
