@@ -1,0 +1,1 @@
+"""The optional Elfin arm, which carries fruit between poses that were taught on its pendant."""
