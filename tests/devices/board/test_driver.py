@@ -42,9 +42,15 @@ def test_frames_before_the_hello_are_ignored_and_half_a_frame_waits(hear):
     assert [each.device_s for each in hear(film(1, 5000)[6:])] == [0.005]
 
 
-def test_a_second_hello_is_a_restart(hear):
+@pytest.mark.parametrize("after", [hello(), film(1, 5000)], ids=["hello heard", "hello lost"])
+def test_a_restart_is_an_error(hear, after):
     with pytest.raises(DeviceError, match="restarted"):
-        hear(hello() + film(1, 5000) + hello())
+        hear(hello() + film(1, 900_000) + after)
+
+
+def test_a_repeated_hello_is_no_restart_and_hides_no_gap(hear):
+    samples = hear(hello(221, 10**6) + film(222, 10**6 + 5000) + hello(225, 2 * 10**6) + film(226, 2_005_000))
+    assert [(each.device_s, each.lost_before) for each in samples] == [(0.005, 0), (1.005, 2)]
 
 
 @pytest.mark.parametrize(
