@@ -68,6 +68,15 @@ class ProtocolDraft(BaseModel):
     def levels(self) -> list[str]:
         return [level for factor in self.factors for level in lines(factor.levels)]
 
+    @property
+    def row_keys(self) -> set[tuple[str, str]]:
+        rows: dict[str, Iterable[Row]] = {
+            "factors": self.factors,
+            "steps": self.steps,
+            "fields": self.named_fields().values(),
+        }
+        return {(name, row.key) for name in rows for row in rows[name]}
+
     def placed_fields(self) -> list[tuple[Path, FieldDraft]]:
         placed: list[tuple[Path, FieldDraft]] = [(("fields", at), row) for at, row in enumerate(self.fields)]
         for index, step in enumerate(self.steps):

@@ -45,7 +45,11 @@ def editor_page(request: Request, call: Caller, slug: Code) -> Response:
 def edit_protocol(request: Request, call: Caller, form: Form, slug: Code) -> Response:
     study, editing = versions.open_to_amend(call, slug), _typed_in(form)
     if button := form.text("button"):
-        verb, shown = button.partition(" ")[0], rearrange(editing.protocol, button)
+        verb, _, name = button.partition(" ")
+        before = editing.protocol.row_keys
+        shown = rearrange(editing.protocol, verb, name)
+        if removed := before - editing.protocol.row_keys:
+            versions.require_unused(study, removed, name)
         return _editor(request, study, editing, [] if verb == "hide" else [shown], verb, shown)
     versions.require_latest(study, editing.version)
     protocol = Reading(editing.protocol, study.protocol).protocol_or_raise()

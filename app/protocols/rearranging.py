@@ -10,9 +10,8 @@ from devices.station.messages import GraspSettings
 _GRASP_STREAMS = "pressure\nvibration\nposition"
 
 
-def rearrange(draft: ProtocolDraft, button: str) -> str:
-    """`button` is a verb and an input name, as in `up protocol.steps.2`. Gives the name to show next."""
-    verb, _, name = button.partition(" ")
+def rearrange(draft: ProtocolDraft, verb: str, name: str) -> str:
+    """`name` is that of a row or a list, as in `protocol.steps.2`. Gives the name to show next."""
     if verb in ("show", "hide"):
         return name
     target = draft.named_fields().get(draft.target)

@@ -53,6 +53,15 @@ def harms(old: Protocol, new: Protocol, usage: Usage) -> list[Problem]:
     return [*_to_groups(old, new, usage), *_to_steps(old, new, usage), *_to_fields(old, new, usage)]
 
 
+def in_use(protocol: Protocol, usage: Usage) -> dict[tuple[str, str], str]:
+    """The labels of what can't be removed, by the name of its list and its key."""
+    return (
+        {("factors", factor.key): factor.label for factor in protocol.factors if usage.groups}
+        | {("steps", step.key): step.label for step in protocol.steps if step.key in usage.steps}
+        | {("fields", key): one.label for key, one in protocol.measures.items() if key in usage.fields}
+    )
+
+
 def _to_groups(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
     if not (lost := sorted(usage.groups - set(new.groups))):
         return

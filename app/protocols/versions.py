@@ -15,7 +15,7 @@ from app.fruit.models import Fruit
 from app.protocols import library
 from app.protocols.changes import changes
 from app.protocols.schema import Protocol
-from app.protocols.usage import harms, usage_of
+from app.protocols.usage import harms, in_use, usage_of
 from app.studies.access import OpenStudy, open_study
 from app.studies.models import Action
 
@@ -55,6 +55,12 @@ def require_latest(study: OpenStudy, version: int) -> None:
             f"{len(study.versions)}. Nothing was saved: make your changes again on that version.",
             field="version",
         )
+
+
+def require_unused(study: OpenStudy, removed: set[tuple[str, str]], field: str) -> None:
+    """Saving would refuse it too, but by then the editor would have lost the row."""
+    if labels := [label for key, label in in_use(study.protocol, usage_of(study)).items() if key in removed]:
+        raise Refusal(f"{labels[0]} can't be removed, because recorded data rests on it.", field=field)
 
 
 def amend(call: Call, slug: str, amendment: Amendment) -> Version:

@@ -105,12 +105,24 @@ def test_a_key_that_spells_a_unit_follows_it_until_a_value_is_recorded(study):
     assert "its unit can't change" in cause_beside(page, "fields.0.unit")
 
 
-def test_a_new_field_does_not_inherit_the_values_of_a_removed_one(study):
+def test_a_new_field_does_not_inherit_values_that_a_removed_one_got_meanwhile(study):
     press(study, press(study, None, "add protocol.fields"), typed={"fields.2.label": "硬度"})
-    study.register("A1", **{saved(study)["fields"][2]["key"]: 7})
     page = press(study, press(study, None, "remove protocol.fields.2"), "add protocol.fields")
+    study.register("A1", **{saved(study)["fields"][2]["key"]: 7})
     page = press(study, page, typed={"fields.2.label": "糖度", "reason": "Sugar"})
     assert page.messages.startswith("硬度 has recorded values, so it can't be removed.")
+
+
+@pytest.mark.parametrize(
+    ("row", "label"),
+    [("steps.3", "Weighing"), ("steps.3.fields.1", "Fruit temperature"), ("factors.0", "Treatment")],
+)
+def test_a_row_in_use_stays_in_the_editor_when_remove_is_pressed(study, row, label):
+    study.ready_to_grasp("A1")
+    page = press(study, None, f"remove protocol.{row}", {"name": "Kept"})
+    assert page.messages == f"{label} can't be removed, because recorded data rests on it."
+    assert page.html.select_one(".part.open .cause").text == page.messages
+    assert [page.typed(SAVE)[f"protocol.{name}"] for name in (f"{row}.label", "name")] == [[label], ["Kept"]]
 
 
 def test_an_edit_from_a_stale_tab_is_a_conflict_and_stays_one(study):
