@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from sqlalchemy import select
@@ -69,15 +68,16 @@ def findings(
 def log_plots(study: OpenStudy, hold: Hold, readings: Readings) -> list[plots.Plot]:
     first_s, last_s = readings.table[[0, -1], 0]
     unit, unit_s = ("hours", 3600) if last_s - first_s <= _MOST_HOURS_ON_AXIS * 3600 else ("days", 86_400)
-    start, end = (datetime.fromtimestamp(moment, study.zone) for moment in (first_s, last_s))
+    x_label = f"{unit} from {datetime.fromtimestamp(first_s, study.zone):%Y-%m-%d %H:%M}"
     span = (0, (last_s - first_s) / unit_s)
     figures = []
     for quantity, series in readings.series.items():
         band = getattr(hold, quantity.key)
         title = quantity.label.capitalize() + (f", against {band[0]:g} to {band[1]:g}" if band else "")
         line = {quantity.label: ((series.unix_s - first_s) / unit_s, series.values)}
-        plot = plots.lines(title, line, x_label=unit, y_label=quantity.unit, x_span=span, band=band)
-        figures.append(replace(plot, marks=[(span[1], f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}")]))
+        figures.append(
+            plots.lines(title, line, x_label=x_label, y_label=quantity.unit, x_span=span, band=band)
+        )
     return figures
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, time, tzinfo
+from datetime import UTC, datetime, time, tzinfo
 from typing import Self
 
 from pydantic import Field
@@ -20,6 +20,8 @@ from app.sheets.grid import Cell, read_grid, text_of
 _HOBO_FAULTS = (-888.88, -888.9)
 _POSSIBLE_C, _POSSIBLE_RH_PCT = (-200, 200), (0, 110)
 _UNIT_AFTER_NUMBER = re.compile(r"(?<=\d)\s*([°º]? ?[CFK]|[℃℉°]|% ?(?:RH)?)$", re.IGNORECASE)
+# Seconds since 1970, from 2001 to 2033, as home-made loggers write them.
+_UNIX_TIME = re.compile(r"1\d{9}(\.\d+)?")
 _MOST_PROBLEMS = 100
 
 _Rows = dict[int, list[Cell]]
@@ -79,7 +81,7 @@ def read_log(data: bytes, options: LogOptions) -> Log:
     rows = _rows_with_readings(grid.rows, header, when, measured)
     if not options.time_column:
         when = _clock_columns(header, rows, when)
-    times = read_times((_joined(row, when) for row in rows.values()), order=options.date_order)
+    times = read_times((_time_cell(_joined(row, when)) for row in rows.values()), order=options.date_order)
     problems = [
         Problem(header.title(when[0]), f"The time {found or 'is missing'}.", number)
         for number, found in zip(rows, times, strict=True)
@@ -159,6 +161,10 @@ def _clock_columns(header: Header, rows: _Rows, named: list[int]) -> list[int]:
 
 def _joined(row: list[Cell], columns: list[int]) -> str:
     return " ".join(text_of(row[index]) for index in columns)
+
+
+def _time_cell(text: str) -> str | datetime:
+    return datetime.fromtimestamp(float(text), UTC) if _UNIX_TIME.fullmatch(text) else text
 
 
 def _unit(header: Header, index: int, cells: Sequence[Cell]) -> Unit:

@@ -57,6 +57,10 @@ def test_the_unit_survives_each_encoding(saved_as):
     assert rows(text, saved_as) == [("2024-03-14T08:00:00+08:00", -5, None)]
 
 
+def test_unix_seconds_are_in_utc():
+    assert rows(HEAD + "1710403200,4") == [("2024-03-14T08:00:00+00:00", 4, None)]
+
+
 def test_a_workbook_with_a_date_and_a_time_column():
     with xlsxwriter.Workbook(file := BytesIO()) as book:
         sheet = book.add_worksheet()
