@@ -54,6 +54,9 @@ def read_column(
 
 
 def _readings(text: str) -> dict[Mark, float]:
+    # Most of a large sheet is whole numbers, which need none of the care below.
+    if text.isascii() and text.isdecimal() and len(text) < 16:
+        return dict.fromkeys(_MARKS, float(text))
     found: dict[Mark, float] = {}
     text = text.translate(_FULL_WIDTH)
     for mark in _MARKS:
