@@ -83,8 +83,9 @@ class Board:
                 self.hello, self._previous = Hello.unpack(frame.payload), frame
             return None
         step_micros = timer_step(previous.micros, frame.micros)
-        # The hello is repeated for a host that missed it, but only the one at boot is numbered zero.
-        if (is_hello and frame.sequence == 0) or step_micros < -_LATEST_MICROS:
+        # The hello is repeated for a host that missed it. The one at boot is number zero, and out of step.
+        is_boot = is_hello and frame.sequence == 0 and not 0 < step_micros < _LATEST_MICROS
+        if is_boot or step_micros < -_LATEST_MICROS:
             raise DeviceError("The sensor board restarted. Check its power and its cable.")
         self._previous = frame
         self._elapsed_micros += step_micros

@@ -11,6 +11,7 @@ from devices.port import DeviceError, Wire
 
 __all__ = ["Line", "LineBoard", "LineFormat"]
 
+_STREAMS = ("vibration", "pressure")
 _INTEGER = re.compile(rb"[-+]?[0-9]{1,10}")
 _STORABLE = range(-(2**15), 2**15)
 _LONGEST_LINE = 1200
@@ -25,7 +26,7 @@ _RATE_SLACK_S = 0.5
 
 
 class LineBoard:
-    """One run of the board. `hello` is set by its first good line. After a `DeviceError`, open again."""
+    """One run of the board. `hello` is set once both streams come. After a `DeviceError`, open again."""
 
     def __init__(
         self, wire: Wire, line_format: LineFormat, *, clock: Callable[[], float] = time.monotonic
@@ -37,6 +38,7 @@ class LineBoard:
         self._stale_until_s = clock() + _STALE_S
         self._unfinished = self._last_bad = b""
         self._is_at_line_start = False
+        self._heard: set[str] = set()
         self._bad_since_good = 0
         self._timer: int | None = None
         self._ticks = 0
@@ -51,7 +53,10 @@ class LineBoard:
         began_s = self._clock()
         data = self._wire.read(READ_SIZE)
         samples = [] if began_s < self._stale_until_s else self._feed(data)
-        if samples:
+        # Both streams have to keep coming: one line of two may be all that fits the format.
+        self._heard |= {sample.stream for sample in samples}
+        if len(self._heard) == len(_STREAMS):
+            self._heard.clear()
             self._watchdog.feed()
             self.hello = self.hello or Hello(
                 round(self._format.cells_line.rate_hz), round(self._format.film_line.rate_hz), "text lines"
@@ -60,8 +65,8 @@ class LineBoard:
             if not self._format.time_unit and len(data) < READ_SIZE:
                 self._check_rate(began_s)
         elif self._watchdog.is_overdue_at(began_s):
-            raise DeviceError(self._why_nothing_came())
-        return samples
+            raise DeviceError(self._why_overdue())
+        return samples if self.hello else []
 
     def _feed(self, data: bytes) -> list[Sample]:
         *finished, rest = re.split(rb"[\r\n]", self._unfinished + data)
@@ -92,8 +97,8 @@ class LineBoard:
         raise ValueError("It fits no line of the format.")
 
     def _accept(self, line: Line, values: dict[int, int]) -> list[Sample]:
-        columns = {"vibration": [line.film] if line.film else [], "pressure": line.cells}
-        streams = {name: tuple(values[each] for each in named) for name, named in columns.items() if named}
+        columns = zip(_STREAMS, [(line.film,) if line.film else (), line.cells], strict=True)
+        streams = {name: tuple(values[each] for each in named) for name, named in columns if named}
         if not all(count in _STORABLE for counts in streams.values() for count in counts):
             raise ValueError("A count is too large to be one.")
 
@@ -145,11 +150,12 @@ class LineBoard:
                 f"{self._ticks_per_s:g}. Correct that, or have the sketch print its time."
             )
 
-    def _why_nothing_came(self) -> str:
+    def _why_overdue(self) -> str:
         if self.hello:
             return "The sensor board has fallen silent or restarted. Check its power and its cable."
+        missing = " or ".join(name for name in _STREAMS if name not in self._heard)
         example = f", such as {heard[:60]!r}" if (heard := self._last_bad or self._unfinished) else ""
         return (
-            f"The sensor board printed no line that fits its format ({self.bad_lines} did not{example}). "
-            "Check its port, its baud and the columns."
+            f"The sensor board printed no {missing} line that fits its format ({self.bad_lines} did not"
+            f"{example}). Check its port, its baud and the columns."
         )

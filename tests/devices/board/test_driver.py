@@ -42,10 +42,20 @@ def test_frames_before_the_hello_are_ignored_and_half_a_frame_waits(hear):
     assert [each.device_s for each in hear(film(1, 5000)[6:])] == [0.005]
 
 
-@pytest.mark.parametrize("after", [hello(), film(1, 5000)], ids=["hello heard", "hello lost"])
-def test_a_restart_is_an_error(hear, after):
+@pytest.mark.parametrize(
+    ("ran_micros", "after"),
+    [(5000, hello()), (3 * 10**9, hello()), (900_000, film(1, 5000))],
+    ids=["at once", "after 50 minutes", "hello lost"],
+)
+def test_a_restart_is_an_error(hear, ran_micros, after):
+    hear(hello(7, ran_micros - 5000) + film(8, ran_micros))
     with pytest.raises(DeviceError, match="restarted"):
-        hear(hello() + film(1, 900_000) + after)
+        hear(after)
+
+
+def test_a_hello_that_the_sequences_wrap_numbers_zero_is_no_restart(hear):
+    samples = hear(hello(65534, 1000) + film(65535, 6000) + hello(0, 11_000) + film(1, 11_000))
+    assert [(each.device_s, each.lost_before) for each in samples] == [(0.005, 0), (0.01, 0)]
 
 
 def test_a_repeated_hello_is_no_restart_and_hides_no_gap(hear):

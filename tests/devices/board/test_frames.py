@@ -20,6 +20,7 @@ frames = st.sampled_from([(Kind.PRESSURE, 72), (Kind.VIBRATION, 2), (Kind.THIN_F
 
 def test_a_known_frame_has_its_known_bytes():
     assert encode(FILM) == bytes.fromhex("03 02 01 04 40 42 0F 01 04 02 91 52 00")
+    assert cobs.decode(encode(FILM)[:-1]) == bytes.fromhex("02 01 00 40 42 0F 00 00 02 91 52")
 
 
 @pytest.mark.parametrize(

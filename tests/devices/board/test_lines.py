@@ -124,6 +124,14 @@ def test_a_sketch_that_fits_no_line_is_quoted():
         bench.hear(b"")
 
 
+def test_one_stream_of_two_is_not_enough():
+    bench = Bench(TAGGED)
+    assert bench.hear(b"V,1\nP,1,2,3\n") == []
+    bench.now_s += 2.1
+    with pytest.raises(DeviceError, match=r"no pressure line that fits .* such as b'P,1,2,3'"):
+        bench.hear(b"V,2\n")
+
+
 def test_a_restart_is_an_error_within_a_second():
     bench = Bench(EVERYTHING)
     bench.hear(everything(900, 45_000))
