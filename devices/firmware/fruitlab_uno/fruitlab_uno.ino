@@ -60,7 +60,7 @@ void setup() {
   sei();
 }
 
-// Nothing here waits for the serial line, and the busiest pass takes under half a tick.
+// Nothing here waits for the serial line, so every pass ends within its tick.
 void loop() {
   wait_for_tick();
   const uint16_t film = read_film();
