@@ -1,28 +1,13 @@
-"""What every trained model offers, whatever its family, and how a saved one is opened."""
+"""Opens a saved model, whatever its family."""
 
-from collections.abc import Sequence
-from typing import Protocol
 from zipfile import BadZipFile
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ml import archive
 from ml.errors import UnreadableModel
+from ml.fit import Model
 from ml.networks.classifier import NetworkClassifier
-from ml.signals import Sample
 
 _KINDS = {NetworkClassifier.KIND: NetworkClassifier}
-
-
-class Model(Protocol):
-    @property
-    def classes(self) -> list[str]: ...
-
-    def predict(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
-        """(rows, classes) probabilities, from raw signals."""
-
-    def save(self) -> bytes: ...
 
 
 def load(data: bytes) -> Model:

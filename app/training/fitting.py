@@ -8,25 +8,27 @@ from tempfile import TemporaryFile
 
 import numpy as np
 from sqlalchemy import Engine
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.blobs import store
 from app.datasets import service as datasets
 from app.datasets.models import Dataset
 from app.live import news
-from app.training import outputs, splitting
+from app.training import outputs, queue, splitting
 from app.training.models import Fit, Run
 from ml import metrics, training
 from ml.bundle import open_bundle
 from ml.errors import Untrainable
+from ml.fit import Epoch
+from ml.fit import Fit as Fitted
+from ml.networks.network import use_threads
 from ml.recipe import ModelSpec, Schedule
 from ml.signals import Sample
 from ml.splits import PARTS, Split
 
 log = logging.getLogger(__name__)
 # Workers run side by side, one to a core, which also makes the numbers repeatable.
-training.use_threads(1)
+use_threads(1)
 _REPORT_EVERY_S = 0.7
 _MOST_STARTS = 5
 
@@ -49,7 +51,7 @@ def run_fit(engine: Engine, fit_id: int) -> None:
             _fit(engine, db, run, fit)
         except _Cancelled:
             return
-        except OperationalError:
+        except queue.DATABASE_OUTAGES:
             raise  # The queue tries again once the database is back.
         except Exception as error:
             if not isinstance(error, Untrainable):
@@ -66,10 +68,10 @@ def _fit(engine: Engine, db: Session, run: Run, fit: Fit) -> None:
     labels = [row.label for row in rows]
     seed = splitting.seed_for(run.recipe["seed"], fit.split)
     split = splitting.split_of(rows, seed)
-    history: list[training.Epoch] = []
+    history: list[Epoch] = []
     started = reported = time.monotonic()
 
-    def report(epoch: training.Epoch) -> None:
+    def report(epoch: Epoch) -> None:
         nonlocal reported
         history.append(epoch)
         fit.epochs = epoch.number
@@ -90,25 +92,25 @@ def _fit(engine: Engine, db: Session, run: Run, fit: Fit) -> None:
     _keep(db, fit, result, labels, split, time.monotonic() - started)
 
 
-def _keep(
-    db: Session, fit: Fit, result: training.Fit, labels: list[str], split: Split, seconds: float
-) -> None:
-    truth = np.searchsorted(result.classes, labels)
-    predicted = result.probabilities.argmax(axis=1)
+def _keep(db: Session, fit: Fit, result: Fitted, labels: list[str], split: Split, seconds: float) -> None:
+    truth = np.searchsorted(result.model.classes or [], labels)
+    predicted = result.outputs.argmax(axis=1)
     parts = np.zeros(len(labels), np.int8)
     confusion = {}
     for index, part in enumerate(PARTS):
         rows = getattr(split, part)
         parts[rows] = index
-        confusion[part] = metrics.confusion_matrix(truth[rows], predicted[rows], len(result.classes)).tolist()
+        confusion[part] = metrics.confusion_matrix(
+            truth[rows], predicted[rows], len(result.model.classes or [])
+        ).tolist()
     fit.scores = {
-        "classes": result.classes,
+        "classes": result.model.classes or [],
         "confusion": confusion,
         "best_epoch": result.best_epoch,
         "seconds": seconds,
         "versions": training.library_versions(),
     }
-    arrays = outputs.pack(parts, result.probabilities, result.windows_s, result.attribution or {})
+    arrays = outputs.pack(parts, result.outputs, result.windows_s, result.attribution or {})
     fit.outputs_sha256, fit.model_sha256 = store.put(db, arrays), store.put(db, result.model.save())
 
 

@@ -34,7 +34,7 @@ def train(samples, model="transformer", *, labels=LABELS, epochs=15, seed=0, on_
 
 
 def held_out_accuracy(fit, labels=LABELS):
-    return (np.array(fit.classes)[fit.probabilities.argmax(axis=1)] == labels)[SPLIT.test].mean()
+    return (np.array(fit.model.classes)[fit.outputs.argmax(axis=1)] == labels)[SPLIT.test].mean()
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def fit(samples):
 
 
 def test_a_signal_in_the_vibration_alone_is_learned(fit, samples):
-    assert fit.classes == ["damaged", "sound"]
+    assert fit.model.classes == ["damaged", "sound"]
     assert held_out_accuracy(fit) > 0.95
     assert held_out_accuracy(train(samples, "transformer:pressure")) == pytest.approx(0.5, abs=0.12)
 
@@ -61,7 +61,7 @@ def test_shuffled_labels_score_at_chance_and_stop_early_with_the_best_weights(sa
     fit = train(samples, labels=labels, epochs=100)
     assert held_out_accuracy(fit, labels) == pytest.approx(0.5, abs=0.12)
     assert len(fit.history) == fit.best_epoch + 5
-    right = [fit.probabilities[row, fit.classes.index(labels[row])] for row in SPLIT.val]
+    right = [fit.outputs[row, fit.model.classes.index(labels[row])] for row in SPLIT.val]
     assert -np.log(right).mean() == pytest.approx(min(epoch.val_loss for epoch in fit.history), rel=1e-4)
 
 
@@ -81,7 +81,7 @@ def test_a_seed_gives_the_same_numbers_whatever_ran_before(fit, samples):
     fresh = train(samples)
     for other in (reused, fresh):
         assert other.history == fit.history
-        assert_array_equal(other.probabilities, fit.probabilities)
+        assert_array_equal(other.probabilities, fit.outputs)
         assert_array_equal(other.attribution["fused"], fit.attribution["fused"])
 
 
@@ -121,16 +121,16 @@ def test_another_sensor_is_learned_from_short_ragged_rows_in_three_classes():
 def test_a_saved_model_predicts_as_it_did_even_after_another_fit(fit, samples):
     train(samples, seed=1, epochs=1)
     model = load(fit.model.save())
-    assert model.classes == fit.classes
-    assert_array_equal(model.predict(samples), fit.probabilities)
-    assert_allclose(model.predict(samples[7:8]), fit.probabilities[7:8], atol=1e-5)
+    assert model.classes == fit.model.classes
+    assert_array_equal(model.predict(samples), fit.outputs)
+    assert_allclose(model.predict(samples[7:8]), fit.outputs[7:8], atol=1e-5)
 
 
 def test_a_prediction_follows_an_array_edited_in_place(fit, make_grasp):
     sample, quiet = (make_grasp(np.random.default_rng(1), ring=ring) for ring in (12, 4))
-    assert fit.classes[fit.model.predict([sample]).argmax()] == "sound"
+    assert fit.model.classes[fit.model.predict([sample]).argmax()] == "sound"
     sample["vibration"].values[:] = quiet["vibration"].values
-    assert fit.classes[fit.model.predict([sample]).argmax()] == "damaged"
+    assert fit.model.classes[fit.model.predict([sample]).argmax()] == "damaged"
 
 
 def test_a_model_refuses_a_stream_of_another_width(fit, make_grasp):
