@@ -45,6 +45,7 @@ class _Walk:
         self.versions = versions
         self.protocol = versions[0]
         self.state = State()
+        self.begun_in_version: dict[str, int] = {}
 
     def apply(self, event: Event) -> None:
         self.protocol = self.versions[event.protocol_version - 1]
@@ -147,7 +148,8 @@ class _Walk:
 
     def begin(self, event: Event) -> Step:
         """Checks that the fruit can go through the event's step now, and notes what is irregular."""
-        state, order = self.state, self.protocol.order
+        # Only the latest version has every step that was used, and amendments keep those in order.
+        state, order = self.state, self.versions[-1].order
         step = self.protocol.step(event.step or "")
         name, index = step.label.lower(), order[step.key]
         if state.withdrawn:
@@ -158,7 +160,7 @@ class _Walk:
             raise Impossible(
                 f"was destroyed at its {self.name_of(state.destroyed_by)}, so {name} can't follow"
             )
-        for later in (key for key in state.begun if order.get(key, -1) > index):
+        for later in (key for key in state.begun if order[key] > index):
             if state.begun[later] > event.seq:
                 raise Impossible(f"can't go on to {self.name_of(later)} before the start of its {name}", "at")
             self.deviate("out_of_order", step, f"had its {name} after {self.name_of(later)}")
@@ -169,7 +171,7 @@ class _Walk:
             self.deviate(
                 "wrong_group", step, f"went through {name}, which is not for the {state.group} group"
             )
-        for earlier in self.protocol.steps[:index]:
+        for earlier in self.steps_before(step, event.protocol_version):
             if not earlier.optional and earlier.applies_to(state.group) and not state.has_done(earlier):
                 if isinstance(earlier, Capture):
                     self.deviate("no_trial", earlier, f"has no good {earlier.label.lower()}")
@@ -179,13 +181,20 @@ class _Walk:
         if (stay := state.open_stay) and (isinstance(step, Hold) or order[stay.step] < index):
             self.end_stay(event.at)
         state.begun.setdefault(step.key, event.seq)
+        self.begun_in_version.setdefault(step.key, event.protocol_version)
         return step
+
+    def steps_before(self, step: Step, version: int) -> Sequence[Step]:
+        """Leaves out those that the fruit had passed before this version came to ask for them."""
+        order = self.protocol.order
+        passed = (order.get(key, 0) for key, begun in self.begun_in_version.items() if begun < version)
+        return self.protocol.steps[max(passed, default=0) : order[step.key]]
 
     def end_stay(self, at: datetime) -> None:
         stay = self.state.stays[-1]
         stay.end, self.state.place = at, None
-        hold = self.protocol.step(stay.step)
-        assert isinstance(hold, Hold)
+        # A hold that an amendment added may be dated before an event of an earlier version.
+        hold = step_or_raise([*self.protocol.holds, *self.versions[-1].holds], stay.step)
         hours = self.state.hours_in(hold.key)
         self.state.deviations.pop(f"too_short:{hold.key}", None)
         message = (
@@ -201,4 +210,4 @@ class _Walk:
         self.state.deviations[key] = Deviation(key, step.key if step else None, message)
 
     def name_of(self, step_key: str | None) -> str:
-        return self.protocol.step(step_key or "").label.lower()
+        return step_or_raise([*self.protocol.steps, *self.versions[-1].steps], step_key or "").label.lower()

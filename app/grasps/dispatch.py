@@ -166,7 +166,9 @@ def _lock_grasp(call: StationCall, grasp_id: UUID) -> tuple[OpenStudy, Fruit | N
     if grasp is None or grasp.station_id != call.station_id:
         raise NotFound("This station has no such grasp.")
     operator = Actor(grasp.user_id, call.db.get_one(User, grasp.user_id).name, frozenset())
-    study = OpenStudy(Call(call.db, call.now, operator), call.db.get_one(Study, grasp.study_id))
+    # Like every writer, it takes the study before the fruit, or it could deadlock with an amendment.
+    row = call.db.get_one(Study, grasp.study_id, with_for_update={"read": True, "key_share": True})
+    study = OpenStudy(Call(call.db, call.now, operator), row)
     fruit = next(iter(finding.lock_where(study, Fruit.id == grasp.fruit_id)), None)
     stations.lock(call, call.station_id)
     call.db.refresh(grasp)

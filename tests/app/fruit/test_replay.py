@@ -177,7 +177,27 @@ def test_an_amendment_changes_nothing_in_the_past(protocol, data):
 @settings(max_examples=300)
 @given(protocols(), st.data())
 def test_any_history_is_impossible_or_has_stays_that_never_overlap(protocol, data):
-    stays = replay([protocol], grow(data, [protocol], registered())).stays
+    versions = [protocol]
+    history = grow(data, versions, registered())
+    versions = [protocol, data.draw(amendments(protocol))]
+    stays = replay(versions, grow(data, versions, history)).stays
     times = [time for stay in stays for time in (stay.start, stay.end)]
     ended = times[:-1] if times[-1:] == [None] else times
     assert ended == sorted(ended)
+
+
+def test_a_step_added_behind_a_fruit_is_not_one_that_it_skipped():
+    weighing, cut = record("weighing"), record("cut")
+    versions = [protocol_of(weighing, cut), protocol_of(record("photo"), weighing, cut)]
+    past_it = through(through(registered(), weighing, 0), cut, 60, version=2)
+    assert replay(versions, past_it).deviations == {}
+    assert list(replay(versions, through(registered(), weighing, 0, version=2)).deviations) == [
+        "skipped:photo"
+    ]
+
+
+def test_an_added_hold_can_be_dated_before_what_an_earlier_version_recorded():
+    washing, weighing = Hold(key="washing", label="Washing", max_hours=2), record("weighing")
+    history = through(through(registered(), weighing, 60), washing, 0, version=2)
+    state = replay([protocol_of(weighing), protocol_of(washing, weighing)], history)
+    assert (state.hours_in("washing"), state.deviations) == (1, {})

@@ -196,3 +196,17 @@ def test_a_writer_that_waited_for_an_amendment_follows_it(study):
         moved = pool.submit(study.move, "A1", step="storage")
         wait_for_blocked(study.lab, 2)
     assert (amended.result().status_code, moved.result().status_code) == (200, 422)
+
+
+def test_an_amendment_and_a_station_that_stores_a_trial_do_not_deadlock(study):
+    study.ready_to_grasp("A1")
+    ok(study.request_grasp("A1"))
+    order, body = study.station.claim()["grasp"], edited(study, step(FROST, max_hours=13))
+    with ThreadPoolExecutor() as pool, study.lab.transaction() as other:
+        other.db.execute(text("SELECT 1 FROM station WHERE id = :id FOR UPDATE"), {"id": study.station.id})
+        stored = pool.submit(study.station.upload, order)
+        wait_for_blocked(study.lab, 1)
+        amended = pool.submit(study.api.put, f"{study.url}/protocol", json=body)
+        wait_for_blocked(study.lab, 2)
+    ok(stored.result())
+    assert ok(amended.result())["version"] == 2
