@@ -6,12 +6,18 @@ const TRACE_SAMPLES = 1300;
 const panel = document.getElementById("signals");
 let grasp = null;
 let trace = [];
+let heaviest = [];
+
+const load = (cells) => cells.reduce((sum, count) => sum + count, 0);
 
 document.addEventListener("frame", ({ detail: frame }) => {
   if (String(frame.station) !== panel?.dataset.station) return;
-  if (frame.grasp !== grasp) [grasp, trace] = [frame.grasp, []];
+  if (frame.grasp !== grasp) [grasp, trace, heaviest] = [frame.grasp, [], []];
   trace = trace.concat(frame.vibration).slice(-TRACE_SAMPLES);
-  if (frame.pressure.length) drawMap(panel.querySelector(".map"), frame.pressure, 0, FULL_SCALE, JSON.parse(panel.dataset.colours));
+  if (load(frame.pressure) > load(heaviest)) heaviest = frame.pressure;
+  // Once the fingers let go, the moment of greatest load stays up for the operator to judge.
+  const cells = load(frame.pressure) < load(heaviest) / 2 ? heaviest : frame.pressure;
+  if (cells.length) drawMap(panel.querySelector(".map"), cells, 0, FULL_SCALE, JSON.parse(panel.dataset.colours));
   drawTrace(panel.querySelector(".trace"));
   const opening = frame.opening_mm === null ? "" : `, fingers ${frame.opening_mm.toFixed(1)} mm apart`;
   panel.querySelector("output").value = `${frame.time_s.toFixed(1)} s${opening}`;

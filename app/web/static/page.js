@@ -43,6 +43,8 @@ async function sendInPlace(form, submitter) {
 }
 
 document.addEventListener("change", ({ target }) => {
+  // Ticking a row means these fruit, and no longer all that match.
+  if (target.matches(".tick input")) target.form.elements.everything.checked = false;
   if (!target.matches("[data-tick-all]")) return;
   for (const box of target.closest("table").querySelectorAll("[type=checkbox]")) box.checked = target.checked;
 });
