@@ -1,4 +1,4 @@
-"""Scores from class indices."""
+"""Scores of predicted class indices and of estimated numbers."""
 
 import statistics
 from collections.abc import Sequence
@@ -14,6 +14,15 @@ class ClassScore:
     recall: float
     f1: float
     support: int
+
+
+@dataclass(frozen=True)
+class RegressionScores:
+    rmse: float
+    r2: float | None
+    """None where the truth does not vary."""
+    rpd: float | None
+    """The truth's sample SD over the RMSE. None where either is 0."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,16 @@ def class_scores(confusion: ArrayLike) -> list[ClassScore]:
             counts.diagonal().tolist(), counts.sum(axis=0).tolist(), counts.sum(axis=1).tolist(), strict=True
         )
     ]
+
+
+def regression_scores(truth: ArrayLike, predicted: ArrayLike) -> RegressionScores:
+    """Either may be a column, as a model's outputs are."""
+    actual, estimated = (np.asarray(values, dtype=np.float64).ravel() for values in (truth, predicted))
+    rmse = float(np.sqrt(np.mean((actual - estimated.reshape(actual.shape)) ** 2)))
+    if np.ptp(actual) == 0:
+        return RegressionScores(rmse, None, None)
+    rpd = float(actual.std(ddof=1)) / rmse if rmse else None
+    return RegressionScores(rmse, 1 - rmse**2 / float(actual.var()), rpd)
 
 
 def mean_sd(values: Sequence[float]) -> MeanSd:

@@ -1,4 +1,15 @@
-from ml.metrics import ClassScore, MeanSd, accuracy, class_scores, confusion_matrix, mean_sd
+import pytest
+
+from ml.metrics import (
+    ClassScore,
+    MeanSd,
+    RegressionScores,
+    accuracy,
+    class_scores,
+    confusion_matrix,
+    mean_sd,
+    regression_scores,
+)
 
 TRUTH = [0, 0, 0, 1, 1, 2]
 PREDICTED = [0, 0, 1, 1, 1, 1]
@@ -24,3 +35,13 @@ def test_class_scores_are_zero_where_there_is_nothing_to_count():
 def test_the_sd_is_the_sample_sd_and_zero_for_one_value():
     assert mean_sd([1.0, 3.0, 5.0]) == MeanSd(3, 2)
     assert mean_sd([0.9]) == MeanSd(0.9, 0)
+
+
+def test_regression_scores_take_a_models_column_of_outputs():
+    scores = regression_scores([10, 12, 14], [[11], [11], [15]])
+    assert (scores.rmse, scores.r2, scores.rpd) == pytest.approx((1, 1 - 3 / 8, 2))
+
+
+def test_ratios_with_nothing_to_divide_by_are_left_out():
+    assert regression_scores([5, 5], [4, 6]) == RegressionScores(1, None, None)
+    assert regression_scores([4, 6], [4, 6]) == RegressionScores(0, 1, None)
