@@ -23,12 +23,12 @@ class Wire(Protocol):
 
 
 class Port:
-    def __init__(self, url: str, *, device: str, timeout_s: float) -> None:
+    def __init__(self, url: str, *, device: str, timeout_s: float, baud: int = _BAUD) -> None:
         """`url` is a path, a name such as COM3, or `socket://HOST:PORT`."""
         self._name = f"The {device} on {url}"
         with self._failing_as("can't be opened"):
             self._serial = serial.serial_for_url(
-                url, baudrate=_BAUD, timeout=timeout_s, write_timeout=0.5, exclusive=True
+                url, baudrate=baud, timeout=timeout_s, write_timeout=0.5, exclusive=True
             )
 
     def read(self, size: int) -> bytes:

@@ -24,6 +24,17 @@ class Fruit:
     """Where it touches the pad, from the pad's middle."""
 
 
+_RUBBER_BALL = Fruit(
+    diameter_mm=65,
+    stiffness=2.4,
+    relaxing_share=0.05,
+    relaxation_s=0.8,
+    ring_hz=78,
+    damping_ratio=0.02,
+    centre_mm=(0, 0),
+)
+
+
 def is_damaged(specimen: Specimen) -> bool:
     """What the cut would show: 3% of fruit that never froze, and 90% of those frozen for 12 h."""
     chance = 0.03 + 0.95 * (1 - math.exp(-((max(specimen.frozen_h, 0) / 7.6) ** 2)))
@@ -32,6 +43,8 @@ def is_damaged(specimen: Specimen) -> bool:
 
 def imagine(specimen: Specimen) -> Fruit:
     """The same seed is the same fruit. Each squeeze softens it and finds it in a new pose."""
+    if specimen.reference:
+        return _RUBBER_BALL
     build = _draws(specimen, _BUILD)
     usual_diameter_mm, density_g_ml = build.uniform(66, 81), build.normal(0.85, 0.03)
     severity = build.uniform(0.7, 1.3) * is_damaged(specimen)

@@ -22,6 +22,7 @@ from devices.gripper.registers import (
     GripperStatus,
 )
 from devices.gripper.units import FORCE_N, SPEED_MM_S, STOCK_FINGERS
+from devices.simulators.cable import Cable
 from devices.simulators.hand import Hand
 from devices.simulators.loopback import has_input
 
@@ -32,6 +33,7 @@ _ACTIVATION_S = 1.0
 _LINGER_S = 0.02
 _LINK_SILENT_S = 1.0
 _LINK_SILENT_FAULT = 0x09
+_OVERCURRENT_FAULT = 0x0E
 
 MotionKind = Literal["close", "open", "stop", "reset", "activate"]
 
@@ -54,13 +56,20 @@ class SimulatedGripper:
         self._last_request_s = clock()
         self._motions: deque[Motion] = deque(maxlen=10_000)
         self.fault_code = 0
+        self.cable = Cable()
 
     @property
     def motions(self) -> list[Motion]:
         """Every command that changed what the motor does, oldest first."""
         return list(self._motions)
 
+    def trip(self) -> None:
+        """Too much current: the motor halts."""
+        self.fault_code = _OVERCURRENT_FAULT
+        self._hand.halt(self._clock())
+
     def converse(self, connection: socket.socket, ended: threading.Event) -> None:
+        self.cable.attach(connection)
         heard = b""
         while not ended.is_set():
             if not has_input(connection):
@@ -72,7 +81,7 @@ class SimulatedGripper:
                     heard = heard[1 - _COMMAND_SIZE :] + bytes([byte])
                     if reply := self.answer(heard):
                         heard = b""
-                        connection.sendall(reply)
+                        self.cable.send(connection, reply)
 
     def answer(self, request: bytes) -> bytes:
         """A request that it doesn't understand gets silence: the 2F-85 sends no exception replies."""

@@ -6,15 +6,16 @@ import numpy as np
 
 from devices.gripper.units import FORCE_N, SPEED_MM_S, STOCK_FINGERS
 from devices.simulators.fruit import imagine
-from devices.simulators.hand import FIRMWARE, PRESSURE_HZ, VIBRATION_HZ, Hand
+from devices.simulators.hand import FIRMWARE, PRESSURE_HZ, VIBRATION_HZ, Hand, SensorFault
 from devices.station.messages import GraspSettings, Recording, Specimen
 from devices.station.recording import BASELINE_S, POSITION_PERIOD_S, assemble
 
 
-def record_grasp(specimen: Specimen, settings: GraspSettings) -> Recording:
+def record_grasp(specimen: Specimen, settings: GraspSettings, *faults: SensorFault) -> Recording:
     """The same specimen and settings give the same recording."""
     noise_seed = specimen.seed * 1009 + specimen.squeezes
     hand = Hand(noise_seed=noise_seed)
+    hand.faults.update(faults)
     hand.place(imagine(specimen))
     stalled_s, _ = hand.move(BASELINE_S, 0, speed_mm_s=settings.speed_mm_s, force_n=settings.force_n)
     holding_s = _next_poll_s(stalled_s)
@@ -26,8 +27,8 @@ def record_grasp(specimen: Specimen, settings: GraspSettings) -> Recording:
 
     # The board runs freely, so a grasp begins anywhere between two of its scans.
     lag_s = np.random.default_rng(noise_seed % 2**64).uniform(0, 1 / PRESSURE_HZ)
-    pressure_s = np.arange(lag_s, end_s, 1 / PRESSURE_HZ)
-    vibration_s = np.arange(lag_s % (1 / VIBRATION_HZ), end_s, 1 / VIBRATION_HZ)
+    pressure_s = np.arange(lag_s, end_s, hand.slowdown / PRESSURE_HZ)
+    vibration_s = np.arange(lag_s % (1 / VIBRATION_HZ), end_s, hand.slowdown / VIBRATION_HZ)
     position_s = np.arange(0, end_s, POSITION_PERIOD_S)
     return assemble(
         {

@@ -12,6 +12,7 @@ from devices.port import DeviceError
 from devices.simulators.rig import simulated_rig
 from devices.station.config import StationConfig, load_config
 from devices.station.errors import StationError
+from devices.station.inspection import describe_ports, inspect
 from devices.station.release import release
 from devices.station.rig import Rig
 from devices.station.station import running_station
@@ -23,15 +24,24 @@ _END_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="fruitlab station", description="Runs the devices of one rig.")
-    parser.add_argument("action", nargs="?", choices=["release"], help="open the gripper, with no server")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["check", "release"],
+        help="check: list the ports and test each device, moving nothing; release: open the gripper",
+    )
     parser.add_argument("--config", type=Path, default=Path("station.toml"), metavar="FILE")
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(asctime)s station: %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("devices").setLevel(logging.INFO)
     usual_handlers = {number: signal.signal(number, signal.default_int_handler) for number in _END_SIGNALS}
     try:
+        if arguments.action == "check":
+            print(*describe_ports(), sep="\n", flush=True)
         config = load_config(arguments.config)
         with _rig(config) as rig:
+            if arguments.action == "check":
+                return _check(rig, config)
             if arguments.action == "release":
                 release(rig, config.state_dir)
                 print("The gripper is open.")
@@ -48,6 +58,14 @@ def main(argv: list[str]) -> int:
     return 0
 
 
+def _check(rig: Rig, config: StationConfig) -> int:
+    has_problem = False
+    for finding in inspect(config, rig):
+        print(finding, flush=True)
+        has_problem |= finding.is_problem
+    return int(has_problem)
+
+
 def _run(rig: Rig, config: StationConfig) -> None:
     with running_station(rig, str(config.server), config.token, config.state_dir) as crashed:
         try:
@@ -62,8 +80,8 @@ def _run(rig: Rig, config: StationConfig) -> None:
 
 @contextmanager
 def _rig(config: StationConfig) -> Iterator[Rig]:
-    if config.gripper and config.board:
-        yield Rig(config.gripper.port, config.board.port, config.gripper.calibration)
+    if config.rig:
+        yield config.rig
     else:
         with simulated_rig() as simulation:
             yield simulation.rig

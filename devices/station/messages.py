@@ -17,6 +17,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 HEARTBEAT_S = 1.0
 LONG_POLL_S = 5.0
+BOARD_RATES_HZ = {"pressure": 20.0, "vibration": 200.0}
+FULL_SCALE = 1023
+SIMULATED_FIRMWARE = "simulator 1"
 
 Sentence = Annotated[str, Field(max_length=500)]
 Count = Annotated[int, Field(ge=-32768, le=32767)]
@@ -111,6 +114,11 @@ class Recording(Message):
     firmware: Sentence
     calibration: dict[str, float]
     """Holds `open_count`, `closed_count` and `stroke_mm`, which turn `position` into millimetres."""
+    rates_hz: dict[str, float] = Field(default_factory=lambda: dict(BOARD_RATES_HZ))
+    """The rates that the board's streams should have."""
+    full_scale: int = FULL_SCALE
+    """The greatest count that the board can read."""
+    lost_frames: int = 0
     flags: dict[str, Sentence] = Field(default_factory=dict)
     """Failed quality checks: a short key and what it means. A trial with any is not a good one."""
 

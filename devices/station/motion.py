@@ -5,21 +5,23 @@ import math
 import threading
 import time
 from collections import deque
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from devices.gripper.driver import Gripper
-from devices.gripper.modbus import PORT_TIMEOUT_S
 from devices.gripper.registers import Fingers, GripperStatus
-from devices.port import DeviceError, Port
+from devices.port import DeviceError
 from devices.station.capture import Capture
+from devices.station.carrier import ARM_MOVING, Carrier
 from devices.station.health import describe_gripper
 from devices.station.inbox import Inbox, Job
 from devices.station.journal import Journal
 from devices.station.messages import GraspOrder, GripperState, Progress, Recording, Specimen, Status
 from devices.station.outbox import Outbox
+from devices.station.ports import open_gripper
 from devices.station.recording import BASELINE_S, POSITION_PERIOD_S, Phase
 from devices.station.rig import Rig
 from devices.station.sensors import RECONNECT_S, Sensors
+from devices.station.tap import Tap
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ MOVE_TIMEOUT_S = 8.0
 
 _IDLE_PERIOD_S = 0.05
 _STOPPED = "Stop was pressed."
+_RELEASED = "Release was pressed."
 
 
 class _StoppedError(Exception):
@@ -42,9 +45,21 @@ class _CutShortError(Exception):
 
 
 class Motion:
-    def __init__(self, rig: Rig, sensors: Sensors, inbox: Inbox, journal: Journal, outbox: Outbox) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        sensors: Sensors,
+        taps: list[Tap],
+        carrier: Carrier | None,
+        inbox: Inbox,
+        journal: Journal,
+        outbox: Outbox,
+    ) -> None:
         self._rig = rig
         self._sensors = sensors
+        self._taps = taps
+        self._carrier = carrier
+        self._is_arm_out = False
         self._inbox = inbox
         self._journal = journal
         self._outbox = outbox
@@ -59,8 +74,8 @@ class Motion:
     def run(self, ended: threading.Event) -> None:
         while not ended.is_set():
             try:
-                with closing(open_gripper_port(self._rig)) as port:
-                    self._serve(Gripper(port), ended)
+                with open_gripper(self._rig.gripper) as gripper:
+                    self._serve(gripper, ended)
             except DeviceError as error:
                 self._lose_gripper(error)
             while job := self._inbox.take():
@@ -93,7 +108,7 @@ class Motion:
             status = gripper.read_status()
         now_s = time.monotonic()
         (self.capture.positions if self.capture else self._recent_positions).append((now_s, status.position))
-        self._gripper_health = describe_gripper(status, self._rig.calibration)
+        self._gripper_health = describe_gripper(status, self._rig.gripper.calibration)
         self._open_since_s = min(self._open_since_s, now_s) if self._gripper_health[0] == "open" else math.inf
         self._publish()
         return status
@@ -111,9 +126,19 @@ class Motion:
         state, problem = self._gripper_health
         if self.capture and state in ("moving", "closed"):
             problem = None
-        if not problem and not self._sensors.feed:
-            problem = self._sensors.problem
-        return Status(simulated=self._rig.is_simulated, gripper=state, problem=problem and problem[:500])
+        problem = problem or self._other_problem() or (ARM_MOVING if self._is_arm_out else None)
+        return Status(
+            simulated=self._rig.is_simulated,
+            gripper=state,
+            problem=problem and problem[:500],
+            arm_s=2 * self._rig.arm.move_timeout_s if self._rig.arm else 0,
+        )
+
+    def _other_problem(self) -> str | None:
+        if not self._sensors.feed:
+            return self._sensors.problem
+        problems = [tap.problem for tap in self._taps] + [self._carrier.problem if self._carrier else None]
+        return next(filter(None, problems), None)
 
     def _publish(self) -> None:
         if (status := self._current_status()) != self.status:
@@ -165,8 +190,13 @@ class Motion:
                 log.warning("Ignored grasp %s, which this station has taken before.", order.id)
                 return
             ending = self._attempt(job, order, gripper, ended)
+        # After any other ending, someone may already be reaching in, so the arm stays where it is.
+        self._is_arm_out = bool(self._carrier) and isinstance(ending, Recording)
         self._publish()
+        # The trial is saved first, so that nothing on the way back can lose it.
         self._outbox.report_ending(order.id, ending)
+        if self._is_arm_out and gripper and (failure := self._carry("pick", job, gripper, ended)):
+            log.warning("The arm did not return to its pick pose: %s", failure.detail)
 
     def _attempt(
         self, job: Job, order: GraspOrder, gripper: Gripper | None, ended: threading.Event
@@ -174,16 +204,18 @@ class Motion:
         if gripper and self._gripper_health[0] == "open":
             # Only a grasp hard on the heels of another has to wait for its unloaded baseline.
             ended.wait(self._open_since_s + BASELINE_S - time.monotonic())
-        if self._inbox.is_stopped(job):
-            return Progress(phase="cancelled", detail=_STOPPED, moved=False)
+        refusal = self._refusal(job, ended, is_under_way=False)
+        if self._carrier and gripper and not refusal:
+            refusal = self._carry("grasp", job, gripper, ended) or self._refusal(
+                job, ended, is_under_way=True
+            )
         feed = self._sensors.feed
-        problem = "The station was shut down." if ended.is_set() else self._why_void(job)
-        if (problem := problem or self._gripper_health[1]) or not (gripper and feed):
-            return _failure(problem or self._sensors.problem, moved=False)
+        if refusal or not (gripper and feed):
+            return refusal or _failure(self._sensors.problem, moved=False)
 
         if self._rig.place_specimen:
             self._rig.place_specimen(order.specimen or Specimen(seed=order.id.int))
-        self.capture = capture = Capture(order.id, self._rig, feed, list(self._recent_positions))
+        self.capture = capture = Capture(order.id, self._rig, feed, self._taps, list(self._recent_positions))
         try:
             return self._grasp(job, order, gripper, capture, ended)
         except _StoppedError:
@@ -192,6 +224,51 @@ class Motion:
             return _failure(str(error))
         finally:
             self.capture = None
+
+    def _refusal(self, job: Job, ended: threading.Event, *, is_under_way: bool) -> Progress | None:
+        if self._inbox.is_stopped(job):
+            return Progress(phase="cancelled", detail=_STOPPED, moved=False)
+        if is_under_way and self._inbox.wants_release():
+            return Progress(phase="cancelled", detail=_RELEASED, moved=False)
+        if ended.is_set():
+            return _failure("The station was shut down.", moved=False)
+        problem = None if is_under_way else self._why_void(job)
+        problem = problem or self._gripper_health[1] or self._other_problem()
+        return _failure(problem, moved=False) if problem else None
+
+    def _carry(self, pose: str, job: Job, gripper: Gripper, ended: threading.Event) -> Progress | None:
+        """Moves the arm with the fingers open. Returns None once it has arrived and settled."""
+        assert self._carrier
+        given_up = threading.Event()
+
+        def is_wanted() -> bool:
+            return not (
+                given_up.is_set()
+                or ended.is_set()
+                or self._inbox.is_stopped(job)
+                or self._inbox.wants_release()
+            )
+
+        self._is_arm_out = True
+        move = self._carrier.move_to(pose, is_wanted=is_wanted)
+        try:
+            while is_wanted() and not move.over.is_set():
+                self._watch(job, gripper, POSITION_PERIOD_S)
+            # The baseline must not hold the arm's shaking.
+            settled_s = time.monotonic() + BASELINE_S
+            while is_wanted() and not move.problem and time.monotonic() < settled_s:
+                self._watch(job, gripper, POSITION_PERIOD_S)
+            if is_wanted():
+                return _failure(move.problem, moved=False) if move.problem else None
+        except DeviceError as error:
+            return _failure(str(error), moved=False)
+        except _StoppedError:
+            pass
+        finally:
+            given_up.set()
+            self._is_arm_out = False
+        called_off = Progress(phase="cancelled", detail=_RELEASED, moved=False)
+        return self._refusal(job, ended, is_under_way=True) or called_off
 
     def _grasp(
         self, job: Job, order: GraspOrder, gripper: Gripper, capture: Capture, ended: threading.Event
@@ -217,8 +294,7 @@ class Motion:
     ) -> None:
         self._enter("closing", capture)
         gripper.close(speed_mm_s=order.settings.speed_mm_s, force_n=order.settings.force_n)
-        if self._await_arrival(job, gripper, ended, may_cut_short=True).fingers is Fingers.AT_TARGET:
-            capture.flags["no_contact"] = "The fingers closed without meeting a fruit."
+        self._await_arrival(job, gripper, ended, may_cut_short=True)
         open_at_s = self._enter("holding", capture) + order.settings.hold_s
         while (left_s := open_at_s - time.monotonic()) > 0:
             self._watch(job, gripper, min(left_s, POSITION_PERIOD_S))
@@ -260,11 +336,7 @@ class Motion:
         if ended.is_set():
             raise _CutShortError(_failure("The station was shut down during the grasp."))
         if self._inbox.wants_release():
-            raise _CutShortError(Progress(phase="cancelled", detail="Release was pressed."))
-
-
-def open_gripper_port(rig: Rig) -> Port:
-    return Port(rig.gripper_port, device="gripper", timeout_s=PORT_TIMEOUT_S)
+            raise _CutShortError(Progress(phase="cancelled", detail=_RELEASED))
 
 
 def require_unblocked(status: GripperStatus) -> GripperStatus:

@@ -81,12 +81,20 @@ class Outbox:
                 self._send(self._phases.popleft())
         for letter in list(self._unsaved):
             with suppress(ServerError):
-                self._send(letter)
-                self._unsaved.remove(letter)
-                self._journal.settle(letter.grasp)
+                self._deliver_unsaved(letter)
         for path in endings:
             with suppress(ServerError):
                 self._deliver_file(path)
+
+    def _deliver_unsaved(self, letter: _Letter) -> None:
+        try:
+            self._send(letter)
+        except RejectedError:
+            # Only a trial is worth keeping. A full disk admits no more grasps, so these can't pile up.
+            if letter.is_trial:
+                raise
+        self._unsaved.remove(letter)
+        self._journal.settle(letter.grasp)
 
     def _deliver_file(self, path: Path) -> None:
         try:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from devices.gripper.units import Calibration
-from devices.station.messages import Recording, Stream
+from devices.station.checks import checked
+from devices.station.messages import BOARD_RATES_HZ, FULL_SCALE, Recording, Stream
 
 BASELINE_S = 0.25
 POSITION_PERIOD_S = 0.02
@@ -24,17 +25,24 @@ def assemble(
     firmware: str,
     calibration: Calibration,
     flags: Mapping[str, str],
+    rates_hz: Mapping[str, float] = BOARD_RATES_HZ,
+    full_scale: int = FULL_SCALE,
+    lost_frames: int = 0,
 ) -> Recording:
     """Each stream is its times and its counts. All times are on one clock, whose zero is moved here."""
     zero_s = phases["closing"] - BASELINE_S
-    return Recording(
+    recording = Recording(
         streams={name: _stream(np.subtract(times, zero_s), rows) for name, (times, rows) in streams.items()},
         phases={phase: round(time_s - zero_s, 6) for phase, time_s in phases.items()},
         simulated=simulated,
         firmware=firmware,
         calibration=asdict(calibration),
+        rates_hz=dict(rates_hz),
+        full_scale=full_scale,
+        lost_frames=lost_frames,
         flags=dict(flags),
     )
+    return checked(recording)
 
 
 def _stream(times_s: ArrayLike, counts: ArrayLike) -> Stream:

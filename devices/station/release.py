@@ -6,7 +6,7 @@ that needs no address, and is open to just those who may use the folder.
 
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from devices.gripper.driver import Gripper
@@ -14,7 +14,8 @@ from devices.port import DeviceError
 from devices.station.disk import StateInUseError, exclusive_use, write_durably
 from devices.station.errors import StationError
 from devices.station.inbox import Inbox, Job
-from devices.station.motion import MOVE_TIMEOUT_S, open_gripper_port, require_unblocked
+from devices.station.motion import MOVE_TIMEOUT_S, require_unblocked
+from devices.station.ports import open_gripper
 from devices.station.rig import Rig
 
 _REQUEST = "release.request"
@@ -25,8 +26,8 @@ _START_WITHIN_S = 3.0
 
 def release(rig: Rig, state_dir: Path) -> None:
     try:
-        with exclusive_use(state_dir), closing(open_gripper_port(rig)) as port:
-            _open(Gripper(port))
+        with exclusive_use(state_dir), open_gripper(rig.gripper) as gripper:
+            _open(gripper)
     except StateInUseError:
         _ask_station(state_dir)
 

@@ -4,20 +4,23 @@ import itertools
 import threading
 import time
 from collections import deque
-from contextlib import closing
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from devices.board.clock import ClockFit
-from devices.board.driver import PORT_TIMEOUT_S, Board, Sample
-from devices.port import DeviceError, Port
+from devices.board.driver import Board, Sample
+from devices.board.lines import LineBoard
+from devices.port import DeviceError
+from devices.station.messages import SIMULATED_FIRMWARE
+from devices.station.ports import open_board
 from devices.station.recording import BASELINE_S
+from devices.station.rig import Rig
 
 RECONNECT_S = 0.5
 
-# The longest grasp takes some 76 s, at up to 320 frames a second.
-_KEPT_SAMPLES = 26_000
+# The longest grasp takes some 76 s, at up to 500 samples a second.
+KEPT_SAMPLES = 40_000
 _CATCH_UP_S = 1.5
 
 
@@ -27,8 +30,9 @@ class Feed:
     def __init__(self, firmware: str) -> None:
         self.firmware = firmware
         self._changed = threading.Condition()
-        self._samples: deque[Sample] = deque(maxlen=_KEPT_SAMPLES)
+        self._samples: deque[Sample] = deque(maxlen=KEPT_SAMPLES)
         self._clock = ClockFit()
+        self._failure: str | None = None
 
     def extend(self, samples: list[Sample], *, arrived_s: float) -> None:
         with self._changed:
@@ -46,15 +50,33 @@ class Feed:
             recent = itertools.takewhile(lambda each: each.device_s > device_s - 0.1, reversed(self._samples))
             return [each for each in recent if each.device_s > device_s][::-1]
 
-    def wait_until(self, device_s: float) -> bool:
-        """False if the samples stop short of that time."""
+    def fail(self, cause: str) -> None:
         with self._changed:
-            return self._changed.wait_for(lambda: self._samples[-1].device_s >= device_s, _CATCH_UP_S)
+            self._failure = cause
+            self._changed.notify_all()
+
+    def wait_until(self, device_s: float) -> None:
+        """Raises if the samples stop short of that time."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._failure or self._samples[-1].device_s >= device_s, _CATCH_UP_S
+            )
+            if self._samples[-1].device_s < device_s:
+                cause = self._failure or "Check its cable."
+                raise DeviceError(f"The sensor board stopped during the grasp. {cause}")
+
+
+def firmware_of(board: Board | LineBoard, rig: Rig) -> str:
+    """Of a board that has sent a sample. It refuses a simulator whose data would be marked as real."""
+    assert board.hello
+    if board.hello.firmware == SIMULATED_FIRMWARE and not rig.is_simulated:
+        raise DeviceError("The sensor board is a simulator. Add simulated = true to the configuration.")
+    return board.hello.firmware
 
 
 class Sensors:
-    def __init__(self, port: str) -> None:
-        self._port = port
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
         self.feed: Feed | None = None
         """None until there is enough for a baseline."""
         self.problem = "The sensor board is starting."
@@ -63,21 +85,23 @@ class Sensors:
     def run(self, ended: threading.Event) -> None:
         while not ended.is_set():
             try:
-                with closing(Port(self._port, device="sensor board", timeout_s=PORT_TIMEOUT_S)) as port:
-                    self._listen(Board(port), ended)
+                with open_board(self._rig.board) as board:
+                    self._listen(board, ended)
             except DeviceError as error:
                 self.problem = str(error)
             ended.wait(RECONNECT_S)
 
-    def _listen(self, board: Board, ended: threading.Event) -> None:
+    def _listen(self, board: Board | LineBoard, ended: threading.Event) -> None:
         feed = None
         try:
             while not ended.is_set():
-                if (samples := board.read()) and board.hello:
-                    feed = feed or Feed(board.hello.firmware)
+                if samples := board.read():
+                    feed = feed or Feed(firmware_of(board, self._rig))
                     feed.extend(samples, arrived_s=time.monotonic())
                     if samples[-1].device_s > BASELINE_S:
                         self.feed = feed
         except DeviceError as error:
             # Said before the port is closed, which can take a while.
             self.problem, self.feed = str(error), None
+            if feed:
+                feed.fail(self.problem)

@@ -42,6 +42,11 @@ def test_a_squeeze_softens_the_fruit_and_changes_its_pose():
     assert second.diameter_mm == first.diameter_mm
 
 
+def test_the_reference_ball_never_changes():
+    worn = Specimen(seed=2, squeezes=500, frozen_h=12, diameter_mm=40, reference=True)
+    assert imagine(worn) == imagine(Specimen(seed=1, reference=True))
+
+
 def test_a_recording_repeats_exactly():
     assert record_grasp(Specimen(seed=1), GraspSettings()) == record_grasp(Specimen(seed=1), GraspSettings())
 

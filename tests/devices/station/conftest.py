@@ -63,7 +63,7 @@ class Server(ThreadingHTTPServer):
         return value
 
     def until_ready(self):
-        self.until(lambda: self.status == Status(simulated=True, gripper="open"))
+        self.until(lambda: (now := self.status) and (now.gripper, now.problem) == ("open", None))
 
     def until_phase(self, grasp, phase):
         return self.until(lambda: [each for each in self.progress[grasp] if each.phase == phase])[0]
@@ -116,10 +116,15 @@ def server():
 
 
 @pytest.fixture
-def simulation(monkeypatch):
+def with_arm():
+    return False
+
+
+@pytest.fixture
+def simulation(monkeypatch, with_arm):
     # pyserial sleeps 0.3 s on closing a socket, which would be a third of these tests' time.
     monkeypatch.setattr(protocol_socket, "time", SimpleNamespace(sleep=lambda seconds: None))
-    with simulated_rig() as running:
+    with simulated_rig(with_arm=with_arm) as running:
         yield running
 
 

@@ -11,12 +11,8 @@ HEAD = 'server = "http://127.0.0.1:1"\ntoken = "secret"\n'
 
 @pytest.fixture
 def arguments(server, simulation, tmp_path):
-    """The station is told of ports only, so it takes the rig for a real one, with no fruit in it."""
     path = tmp_path / "bench one.toml"
-    path.write_text(
-        f'server = "{server.url}"\ntoken = "secret"\nstate_dir = "."\n'
-        f'gripper.port = "{simulation.rig.gripper_port}"\nboard.port = "{simulation.rig.board_port}"\n'
-    )
+    path.write_text(simulation.config_text(server.url, "secret") + 'state_dir = "."')
     return ["--config", str(path)]
 
 
@@ -36,7 +32,7 @@ def test_after_a_kill_release_needs_no_station_and_the_grasp_is_failed(
     server, arguments, start_station, motions
 ):
     with holding_process(server, arguments) as (_, grasp):
-        assert not server.status.simulated
+        assert server.status.simulated
     assert motions() == ["close"]
     assert main(["release", *arguments]) == 0
     with start_station():
@@ -68,6 +64,11 @@ def test_release_reaches_a_running_station_that_has_no_server(server, station, a
         ("server = ", "not valid TOML"),
         (HEAD, "either both [gripper] and [board], or simulated = true"),
         (HEAD + 'simulated = true\nboard.port = "x"', "either both"),
+        (HEAD + 'simulated = true\nboard.port = "x"\ngripper.port = "y"', "a simulator's socket://"),
+        (HEAD + 'board.port = "x"\ngripper.port = "x"', "two devices have the port x"),
+        (HEAD + '[[instruments]]\nport = "x"\ndriver = "absent:Driver"', "No module named 'absent'"),
+        (HEAD + '[[instruments]]\nport = "x"\ndriver = "pathlib:Path"', "subclass of Instrument"),
+        (HEAD + '[arm]\nport = "x"\ndialect = "newer"\npick = [1, 2]', "arm.pick: "),
         (HEAD + "simulatd = true", "simulatd: Extra inputs"),
         (HEAD.replace("http://", "") + "simulated = true", "server: "),
         (HEAD.replace("secret", "sé cret") + "simulated = true", "token: "),

@@ -1,17 +1,14 @@
-import socket
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from devices.simulators.board import SimulatedBoard
-from devices.simulators.hand import Hand
 from devices.simulators.instant import record_grasp
-from devices.simulators.loopback import serve
 from devices.simulators.rig import simulated_station
 from devices.station import journal, outbox
 from devices.station.errors import StationError
 from devices.station.messages import GraspSettings, Specimen
+from devices.station.rig import GripperConfig
 
 
 def test_a_grasp_is_recorded_as_the_instant_model_would(server, tmp_path):
@@ -135,7 +132,7 @@ def test_a_trial_is_retried_on_a_bad_token_and_kept_aside_once_rejected(server, 
 
 def test_a_fault_is_reported_and_cleared_only_on_command(server, station, simulation, motions):
     server.until_phase(grasp := server.order(hold_s=30), "holding")
-    simulation.gripper.fault_code = 0x0E
+    simulation.inject("gripper_fault")
     assert "too much current" in server.until_phase(grasp, "failed").detail
     server.until(lambda: server.status.gripper == "fault")
     assert motions() == ["close"]
@@ -144,25 +141,8 @@ def test_a_fault_is_reported_and_cleared_only_on_command(server, station, simula
     assert motions() == ["close", "reset", "activate"]
 
 
-def test_an_unplugged_board_fails_the_grasp_and_is_found_again(server, start_station, simulation, motions):
-    board, connections = SimulatedBoard(Hand()), []
-
-    def converse(connection, ended):
-        connections.append(connection)
-        board.converse(connection, ended)
-
-    with serve(converse) as port, start_station(replace(simulation.rig, board_port=port)):
-        server.until_ready()
-        server.until_phase(grasp := server.order(hold_s=1), "closing")
-        connections[0].shutdown(socket.SHUT_RDWR)
-        assert "sensor board stopped" in server.until_phase(grasp, "failed").detail
-        assert motions() == ["close", "open"]
-        server.until_ready()
-        server.until_trial(server.order())
-
-
 def test_an_absent_gripper_is_named_and_fails_orders(server, start_station, simulation, tmp_path):
-    with start_station(replace(simulation.rig, gripper_port=str(tmp_path / "absent"))):
+    with start_station(replace(simulation.rig, gripper=GripperConfig(port=str(tmp_path / "absent")))):
         failure = server.until_phase(server.order(), "failed")
         assert "absent can't be opened" in failure.detail and not failure.moved
         assert server.status.gripper == "unreachable"
