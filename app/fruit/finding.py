@@ -65,9 +65,9 @@ def in_any_study(call: Call, code: str, *, preferring: str | None) -> list[tuple
 
 
 def has_any_code(codes: Sequence[str]) -> ColumnElement[bool]:
-    # Both sides are lowered by PostgreSQL, whose idea of case depends on the database's locale.
-    given = func.unnest(literal(list(codes), ARRAY(Text))).column_valued()
-    return func.lower(Fruit.code) == any_(func.array(select(func.lower(given)).scalar_subquery()))
+    # PostgreSQL lowers only ASCII letters in the C locale, and all letters in others.
+    lowered = {spelling for code in codes for spelling in (code.lower(), code.encode().lower().decode())}
+    return func.lower(Fruit.code) == any_(literal(list(lowered), ARRAY(Text)))
 
 
 def match_codes(codes: Sequence[str], candidates: Sequence[Fruit]) -> dict[str, Fruit]:

@@ -9,6 +9,7 @@ from app.core.call import Call
 from app.core.errors import Refusal, TooLarge
 from app.fruit import listing
 from app.fruit.models import Fruit
+from app.fruit.steps import recordable
 from app.printing.schemas import (
     LabelOrder,
     PrintFilter,
@@ -60,7 +61,7 @@ def tray_maps(call: Call, slug: str, order: TrayMapOrder) -> list[TrayMap]:
 
 def worksheet(call: Call, slug: str, order: WorksheetOrder) -> Worksheet:
     study = open_study(call, slug)
-    steps: list[Hold | Record] = [*study.protocol.holds, *study.protocol.records]
+    steps: list[Hold | Record] = [*study.protocol.holds, *recordable(study.protocol)]
     step = step_or_raise(steps, order.step)
     codes = _codes(study, order)
     due = {one.code: one for one in _present(study, Fruit.code.in_(codes)) if step.applies_to(one.group)}

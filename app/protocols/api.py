@@ -1,6 +1,7 @@
 from app.core.text import Code
-from app.protocols import library, versions
+from app.protocols import versions
 from app.protocols.schema import Protocol
+from app.protocols.shipped import shipped
 from app.protocols.versions import Amendment, Version
 from app.web.routing import Caller, api_router
 
@@ -9,7 +10,7 @@ router = api_router("protocols")
 
 @router.get("/protocols")
 async def shipped_protocols() -> dict[str, Protocol]:
-    return library.shipped()
+    return shipped()
 
 
 @router.get("/studies/{slug}/protocol")

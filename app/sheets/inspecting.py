@@ -2,9 +2,8 @@
 
 import json
 import re
-import tomllib
 from argparse import Namespace
-from importlib.resources import files
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -28,20 +27,17 @@ def inspect_file(arguments: Namespace) -> None:
     except Refusal as refusal:
         lines = [_explained(problem, arguments) for problem in refusal.problems[:_MOST_PROBLEMS_PRINTED]]
         raise StartupError("\n".join(lines) or refusal.detail) from refusal
-    print(json.dumps({"rows": rows}))
+    with suppress(BrokenPipeError):
+        print(json.dumps({"rows": rows}), flush=True)
 
 
 def _fruit(data: bytes, arguments: Namespace) -> list[dict[str, Any]]:
-    from app.protocols.schema import Protocol
+    from app.protocols.shipped import shipped_or_raise
     from app.sheets.meanings import Subject
     from app.sheets.options import SheetOptions
     from app.sheets.reading import Reading
 
-    # The protocol library would load the database's libraries, and double the time to start.
-    source = files("app.protocols") / "shipped" / f"{arguments.protocol}.toml"
-    if not source.is_file():
-        raise Refusal(f"There is no shipped protocol “{arguments.protocol}”.", field="protocol")
-    protocol = Protocol.model_validate(tomllib.loads(source.read_text("utf-8")))
+    protocol = shipped_or_raise(arguments.protocol)
     reading = Reading.of(data, Subject(protocol), _options(SheetOptions, arguments))
     reading.read()
     reading.refuse_bad_cells()

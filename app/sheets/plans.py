@@ -50,8 +50,10 @@ def compare(reading: Reading, entry: Entry, column: Column, given: object, store
     else:
         same = show_value(given) == show_value(stored)
     if not same:
-        has = "has no such value" if stored is None else f"already has “{show_value(stored):.40}”"
-        cause = f"says “{show_value(given):.40}”, but {entry.code} {has}. Correct it on the fruit's page"
+        has = f"already has “{show_value(stored):.40}”. Correct it on the fruit's page"
+        if stored is None:
+            has = "was registered without it. Add it on the fruit's page, or import the sheet at Bench → Registration"
+        cause = f"says “{show_value(given):.40}”, but {entry.code} {has}"
         reading.blame(entry.row, column, cause)
 
 

@@ -12,7 +12,7 @@ from app.fruit.events import Event, Kind, in_force
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
 from app.fruit.replay import Impossible, replay
-from app.fruit.steps import record_draft
+from app.fruit.steps import record_draft, recordable
 from app.protocols.schema import step_or_raise
 from app.sheets.headings import Use
 from app.sheets.meanings import Subject
@@ -25,16 +25,14 @@ _SAME_TIME = timedelta(minutes=1)
 
 
 def subject_for(study: OpenStudy, step: str | None) -> Subject:
-    return Subject(study.protocol, step_or_raise(study.protocol.records, step) if step else None)
+    return Subject(study.protocol, step_or_raise(recordable(study.protocol), step) if step else None)
 
 
 def import_records(call: Call, slug: str, data: bytes, options: RecordOptions) -> Imported:
     study = open_study(call, slug, Role.TECHNICIAN)
     reading = Reading.of(data, subject_for(study, options.step), options)
     drafts = new_records(study, reading, options.step)
-    summary = (
-        f"Recorded the {study.protocol.step(options.step).label.lower()} of {plural(len(drafts), 'fruit')}"
-    )
+    summary = f"Recorded the {step_or_raise(recordable(study.protocol), options.step).label.lower()} of {plural(len(drafts), 'fruit')}"
     action = ledger.append(study, drafts, summary=summary, reason=options.reason) if drafts else None
     return outcome(action, summary, drafts, len(reading.entries))
 

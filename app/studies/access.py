@@ -109,4 +109,4 @@ def open_owner(
     if row is not None:
         with suppress(NotFound):
             return open_study(call, row.study_id, role, even_blind=even_blind), row
-    raise NotFound(f"There is no such {model.__tablename__} in any study of yours.")
+    raise NotFound(f"There is no such {model.__tablename__.replace('_', ' ')} in any study of yours.")

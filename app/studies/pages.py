@@ -5,7 +5,7 @@ from app.core.call import Role
 from app.core.text import Code
 from app.fruit.board import board
 from app.fruit.trays import list_trays
-from app.protocols import library
+from app.protocols.shipped import shipped
 from app.stations.service import list_stations
 from app.studies import members, service
 from app.studies.access import open_study
@@ -25,7 +25,7 @@ def studies_page(request: Request, call: Caller) -> Response:
 @router.get("/studies/new")
 def new_study_page(request: Request, call: Caller) -> Response:
     call.actor.must_be(Role.RESEARCHER)
-    protocols = [(key, protocol.name) for key, protocol in library.shipped().items()]
+    protocols = [(key, protocol.name) for key, protocol in shipped().items()]
     rigs = {station.simulated for station in list_stations(call)}
     return render(
         request, "studies/new.html", protocols=protocols, zones=time_zones(), only_simulated=rigs == {True}

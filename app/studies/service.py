@@ -6,6 +6,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.core.call import Call, Role
 from app.core.errors import Conflict
 from app.protocols import library
+from app.protocols.shipped import shipped_or_raise
 from app.studies.access import OpenStudy, open_study
 from app.studies.models import Member, Study
 from app.studies.schemas import NewStudy, StudyDetail, StudyView
@@ -13,7 +14,7 @@ from app.studies.schemas import NewStudy, StudyDetail, StudyView
 
 def create(call: Call, new: NewStudy) -> OpenStudy:
     call.actor.must_be(Role.RESEARCHER)
-    protocol = library.shipped_or_raise(new.protocol) if isinstance(new.protocol, str) else new.protocol
+    protocol = shipped_or_raise(new.protocol) if isinstance(new.protocol, str) else new.protocol
     row = insert(Study).values(
         **new.model_dump(exclude={"protocol"}),
         protocol_hashes=[library.store(call.db, protocol)],

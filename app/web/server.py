@@ -1,5 +1,6 @@
 """Puts the web application together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -56,8 +57,12 @@ def create_app(database_url: str, clock: Clock = system_clock) -> FastAPI:
 
 
 def serve(database_url: str, host: str, port: int) -> None:
+    app = create_app(database_url)
+    # A bulk action makes many objects, and the collector would spend half its time on these lasting ones.
+    gc.freeze()
+    gc.set_threshold(20_000)
     uvicorn.run(
-        create_app(database_url),
+        app,
         host=host,
         port=port,
         log_level="warning",

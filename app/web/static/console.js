@@ -31,10 +31,13 @@ function drawTrace(canvas) {
   context.stroke();
 }
 
-// A scanner ends with Enter, while the operator's hand may still be in the gripper.
+// A scanned code replaces the one in the form.
+const FRUIT = "#order [name=fruit]";
+document.addEventListener("focusin", ({ target }) => target.matches(FRUIT) && target.select());
+
+// A scanner ends with Enter, or with Tab and Enter, while a hand may still be in the gripper.
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.matches("#order [name=fruit]")) {
-    event.preventDefault();
-    event.target.select();
-  }
+  if (event.key !== "Enter" || !event.target.matches("#order :is(input, button)")) return;
+  event.preventDefault();
+  if (event.target.matches(FRUIT)) event.target.select();
 });

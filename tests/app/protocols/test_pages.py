@@ -1,6 +1,7 @@
 import pytest
 
 from app.protocols import library
+from app.protocols.shipped import shipped
 from tests.support.lab import ok
 from tests.support.study import CitrusStudy
 from tests.support.visitor import Shown
@@ -29,7 +30,7 @@ def cause_beside(page, name):
     return field.select_one(".cause").text
 
 
-@pytest.mark.parametrize("shipped", library.shipped())
+@pytest.mark.parametrize("shipped", shipped())
 def test_the_editor_gives_a_shipped_protocol_back_unchanged(lab, admin, shipped):
     assert press(CitrusStudy(lab, admin, protocol=shipped), None).messages == "Nothing was changed."
 

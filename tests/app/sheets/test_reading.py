@@ -4,7 +4,7 @@ from statistics import fmean
 import pytest
 
 from app.core.errors import Refusal
-from app.protocols.library import shipped
+from app.protocols.shipped import shipped
 from app.sheets.meanings import Subject
 from app.sheets.options import SheetOptions
 from app.sheets.reading import Reading
