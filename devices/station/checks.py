@@ -18,6 +18,10 @@ _RATE_TOLERANCE = 0.05
 _GAP_PERIODS = 1.6
 # A sketch that prints a scan as text stalls for up to 17 ms. Shorter losses show in the count of lost frames.
 _SHORTEST_GAP_S = 0.025
+# One lost reply costs half a second.
+_GRIPPER_GAP_S = 0.45
+# Any slower, and a sound film's brief answer to one move may fall between two readings.
+_FAST_FILM_HZ = 100
 # The gripper reports no contact within five counts of closed.
 _EMPTY_MM = 2.0
 # Shares of the converter's full scale.
@@ -115,6 +119,13 @@ def _timing_faults(recording: Recording) -> dict[str, str | None]:
             faults["dropped_frames"] = (
                 f"The {name} readings have a gap of {gap_s * 1000:.0f} ms. {_CHECK_CABLE}"
             )
+    closing_s = recording.phases["closing"]
+    polls_s = [closing_s, *(each for each in recording.streams["position"].time_s if each > closing_s)]
+    if (gap_s := np.diff(polls_s).max(initial=0)) > _GRIPPER_GAP_S:
+        faults["dropped_frames"] = (
+            f"The gripper was not heard for {gap_s:.1f} s, so the hold may have run long. Check its cable, "
+            "and grasp again."
+        )
     if lost := recording.lost_frames:
         faults["dropped_frames"] = f"Frames lost on the way from the sensor board: {lost}. {_CHECK_CABLE}"
     return faults
@@ -222,8 +233,10 @@ def _flat_film(recording: Recording, film: _Signal) -> str | None:
         "closed": (film.time_s >= closing_s) & (film.time_s < (holding_s + opening_s) / 2),
         "opened": film.time_s >= opening_s,
     }
+    if recording.rates_hz["vibration"] < _FAST_FILM_HZ:
+        moves = {"moved": film.time_s >= closing_s}
     for move, during in moves.items():
-        if not during.any() or np.ptp(film.counts[during]) < least:
+        if np.ptp(np.append(film.counts[during], film.baseline)) < least:
             return (
                 f"The vibration film showed nothing above its noise as the fingers {move}. Check its leads, "
                 "and grasp again."

@@ -9,7 +9,9 @@ from uuid import UUID, uuid4
 import pytest
 from serial.urlhandler import protocol_socket
 
+from devices.simulators import board, loopback
 from devices.simulators.rig import simulated_rig
+from devices.station import carrier, motion, outbox, sensors, tap
 from devices.station.messages import (
     Attention,
     Claim,
@@ -124,13 +126,19 @@ def with_arm():
 def simulation(monkeypatch, with_arm):
     # pyserial sleeps 0.3 s on closing a socket, which would be a third of these tests' time.
     monkeypatch.setattr(protocol_socket, "time", SimpleNamespace(sleep=lambda seconds: None))
+    # Nothing that these tests assert depends on how long a station rests before it tries again.
+    for module in (carrier, motion, sensors, tap):
+        monkeypatch.setattr(module, "RECONNECT_S", 0.05)
+    monkeypatch.setattr(outbox, "_RETRY_S", 0.1)
+    monkeypatch.setattr(loopback, "_WAKE_S", 0.02)
+    monkeypatch.setattr(board, "_BOOT_S", 0.04)
     with simulated_rig(with_arm=with_arm) as running:
         yield running
 
 
 @pytest.fixture
 def motions(simulation):
-    return lambda: [motion.kind for motion in simulation.gripper.motions]
+    return lambda: [each.kind for each in simulation.gripper.motions]
 
 
 @pytest.fixture

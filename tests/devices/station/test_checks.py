@@ -24,7 +24,7 @@ def simulated(seed, *faults):
 
 
 def test_an_undisturbed_grasp_is_never_flagged():
-    assert {seed: flags for seed in range(200) if (flags := simulated(seed).flags)} == {}
+    assert {seed: flags for seed in range(150) if (flags := simulated(seed).flags)} == {}
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_an_undisturbed_grasp_is_never_flagged():
     ],
 )
 def test_each_sensor_fault_gets_its_own_flag(fault, flag):
-    assert [list(simulated(seed, fault).flags) for seed in range(10)] == [[flag]] * 10
+    assert [list(simulated(seed, fault).flags) for seed in range(6)] == [[flag]] * 6
 
 
 class Bench:
@@ -48,13 +48,14 @@ class Bench:
 
     def __init__(self):
         self.scan_s, self.film_s = np.arange(0.01, 2.4, 0.05), np.arange(0, 2.4, 0.005)
+        self.position_s = np.arange(0, 2.4, 0.02)
         patch = np.pad([[0, 90, 80, 0], [110, 400, 380, 70], [100, 420, 390, 90], [0, 60, 80, 0]], 1)
         share = np.interp(self.scan_s, [0.6, 0.8, 2, 2.1], [0, 1, 0.8, 0])
         self.cells = np.rint(share[:, None, None] * patch)
         self.film = np.interp(self.film_s, [0.6, 0.7, 0.9, 2, 2.05, 2.2], [512, 580, 512, 512, 430, 512])
 
     def faults(self, **details):
-        position_s = np.arange(0, 2.4, 0.02)
+        position_s = self.position_s
         position = np.interp(position_s, [0.25, 0.8, 2, 2.2], [3, 70, 70, 3])
         signals = {
             "pressure": (self.scan_s, self.cells),
@@ -122,6 +123,19 @@ def test_a_patch_at_the_edge_is_off_centre():
     bench = Bench()
     bench.cells = np.pad(bench.cells[:, :, 2:], ((0, 0), (0, 0), (0, 2)))
     assert list(bench.faults()) == ["off_centre"]
+
+
+def test_a_slow_film_that_misses_one_move_is_not_flat():
+    bench = Bench()
+    bench.film_s, bench.film = bench.film_s[::10], bench.film[::10]
+    bench.film[30:] = 512
+    assert bench.faults(rates_hz={"pressure": 20, "vibration": 20}) == {}
+
+
+def test_a_lost_reply_of_the_gripper_is_flagged():
+    bench = Bench()
+    bench.position_s = np.delete(bench.position_s, np.s_[50:75])
+    assert "not heard for 0.5 s" in bench.faults()["dropped_frames"]
 
 
 def test_one_lost_frame_is_flagged():

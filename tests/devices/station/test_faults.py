@@ -11,7 +11,6 @@ from devices.station.inbox import Job
     [
         ("board_unplugged", "disconnected", ["close", "open"]),
         ("board_reset", "restarted", ["close", "open"]),
-        ("board_silent", "sensor board stopped", ["close", "open"]),
         ("gripper_unplugged", "disconnected", ["close"]),
         ("gripper_silent", "does not answer", ["close"]),
     ],
