@@ -1,0 +1,39 @@
+"""Where each row's action begins on its own clock."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ml.preprocessing import ALIGN_SHARE
+from ml.recipe import PRESSURE
+from ml.series import Floats, contact_span
+from ml.signals import Sample, Signal
+
+
+def series_of(sample: Sample) -> dict[str, Signal]:
+    return {stream: signal for stream, signal in sample.items() if signal.is_time_series}
+
+
+def series_streams(samples: Sequence[Sample]) -> list[str]:
+    """The time series that every row has."""
+    common = set.intersection(*(set(series_of(sample)) for sample in samples)) if samples else set()
+    return sorted(common)
+
+
+def contacts_s(samples: Sequence[Sample]) -> Floats | None:
+    """NaN for a row that starts loaded. None if so many do that the rows are not grasps."""
+    if PRESSURE not in series_streams(samples):
+        return None
+    pressures = [sample[PRESSURE] for sample in samples]
+    spans = [contact_span(signal.values.astype(np.float64), signal.times()) for signal in pressures]
+    contacts = np.array([span[0] if span else np.nan for span in spans])
+    return contacts if np.isfinite(contacts).mean() >= ALIGN_SHARE else None
+
+
+def onsets_s(samples: Sequence[Sample]) -> Floats:
+    """The contact of a grasp, and the start of any other recording."""
+    starts = np.array(
+        [min((signal.times()[0] for signal in series_of(sample).values()), default=0.0) for sample in samples]
+    )
+    contacts = contacts_s(samples)
+    return starts if contacts is None else np.fmax(starts, contacts)
