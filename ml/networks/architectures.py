@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import keras
 import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
+from ml.networks import fast_layers
+from ml.networks.fast_layers import Tensor
 from ml.preprocessing import STEPS
-
-Tensor = Any
 
 HEADS = 2
 KEY_WIDTH = 32
@@ -24,48 +24,52 @@ MIN_WIDTH = 16
 class Architecture:
     family: str
     widths: tuple[int, ...]
-    n_classes: int
+    n_outputs: int
+    """One for a number, or one for each class."""
 
-    def build(self) -> keras.Model:
-        """Takes a tensor per stream. Gives the logits, then each stream's attention if the family has any."""
+    def build(self, kit: ModuleType = fast_layers) -> keras.Model:
+        """Takes a tensor per stream. Gives the logits, then each stream's attention if the family has any.
+
+        With `keras.layers` as the kit, it is the same network in stock layers.
+        """
         inputs = [keras.Input((STEPS, width)) for width in self.widths]
-        branches = [_BRANCHES[self.family](stream) for stream in inputs]
+        branches = [_BRANCHES[self.family](stream, kit) for stream in inputs]
         x = layers.Flatten()(layers.Concatenate()([features for features, *_ in branches]))
-        x = layers.Dropout(DROPOUT)(layers.Dense(UNITS, activation="relu")(x))
-        logits = layers.Dense(self.n_classes)(layers.Dense(UNITS, activation="relu")(x))
+        x = kit.Dropout(DROPOUT)(layers.Dense(UNITS, activation="relu")(x))
+        logits = layers.Dense(self.n_outputs)(layers.Dense(UNITS, activation="relu")(x))
         attention = [weights for _, *maps in branches for weights in maps]
         return keras.Model(inputs, {"logits": logits, "attention": attention})
 
 
-def _transformer(x: Tensor) -> list[Tensor]:
+def _transformer(x: Tensor, kit: ModuleType) -> list[Tensor]:
     # LayerNorm takes away each step's mean and scale, which is all that one or two channels have.
     if x.shape[-1] < MIN_WIDTH:
         x = layers.Dense(MIN_WIDTH)(x)
     x = x + _positional_encoding(x.shape[-1])
-    normalised = layers.LayerNormalization()(x)
-    attended, attention = layers.MultiHeadAttention(HEADS, KEY_WIDTH)(
+    normalised = kit.LayerNormalization()(x)
+    attended, attention = kit.MultiHeadAttention(HEADS, KEY_WIDTH)(
         normalised, normalised, return_attention_scores=True
     )
-    return [layers.Dropout(DROPOUT)(layers.LayerNormalization()(x + attended)), attention]
+    return [kit.Dropout(DROPOUT)(kit.LayerNormalization()(x + attended)), attention]
 
 
-def _lstm(x: Tensor) -> list[Tensor]:
-    return _pooled(layers.LSTM(UNITS, return_sequences=True)(x))
+def _lstm(x: Tensor, kit: ModuleType) -> list[Tensor]:
+    return _pooled(kit.LSTM(UNITS, return_sequences=True)(x), kit)
 
 
-def _rnn(x: Tensor) -> list[Tensor]:
-    return _pooled(layers.SimpleRNN(UNITS, return_sequences=True)(x))
+def _rnn(x: Tensor, kit: ModuleType) -> list[Tensor]:
+    return _pooled(layers.SimpleRNN(UNITS, return_sequences=True)(x), kit)
 
 
-def _cnn(x: Tensor) -> list[Tensor]:
+def _cnn(x: Tensor, kit: ModuleType) -> list[Tensor]:
     for filters in (UNITS // 2, UNITS):
-        x = layers.MaxPooling1D()(layers.Conv1D(filters, 5, padding="same", activation="relu")(x))
-    return [layers.Dropout(DROPOUT)(x)]
+        x = kit.MaxPooling1D()(kit.Conv1D(filters, 5, padding="same", activation="relu")(x))
+    return [kit.Dropout(DROPOUT)(x)]
 
 
-def _pooled(states: Tensor) -> list[Tensor]:
+def _pooled(states: Tensor, kit: ModuleType) -> list[Tensor]:
     """The mean state: by the last one, the contact at the start of a grasp is forgotten."""
-    return [layers.Dropout(DROPOUT)(layers.GlobalAveragePooling1D()(states))]
+    return [kit.Dropout(DROPOUT)(layers.GlobalAveragePooling1D()(states))]
 
 
 def _positional_encoding(width: int) -> NDArray[np.float32]:
@@ -75,7 +79,7 @@ def _positional_encoding(width: int) -> NDArray[np.float32]:
     return np.where(channel % 2, np.cos(angle), np.sin(angle)).astype(np.float32)
 
 
-_BRANCHES: dict[str, Callable[[Tensor], list[Tensor]]] = {
+_BRANCHES: dict[str, Callable[[Tensor, ModuleType], list[Tensor]]] = {
     "transformer": _transformer,
     "lstm": _lstm,
     "rnn": _rnn,

@@ -1,16 +1,17 @@
-"""A trained network with its preprocessing: raw signals in, class probabilities out."""
+"""A trained network with its preprocessing: raw signals in, class probabilities or numbers out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import tensorflow as tf
 from numpy.typing import NDArray
 
 from ml import archive
 from ml.networks.architectures import Architecture
-from ml.networks.network import Arrays, Network
+from ml.networks.network import shared_network
+from ml.networks.readout import Readout
 from ml.preprocessing import Preprocessor
 from ml.signals import Sample
 
@@ -20,29 +21,30 @@ class NetworkClassifier:
     KIND: ClassVar[str] = "network"
 
     family: str
-    classes: list[str]
     preprocessor: Preprocessor
-    weights: Arrays
+    weights: NDArray[np.float32]
+    readout: Readout
+
+    @property
+    def classes(self) -> list[str] | None:
+        return self.readout.classes
 
     def predict(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
         # Preprocessing is cached by a signal's identity, and a notebook may have edited its array since.
         fresh = [{stream: replace(signal) for stream, signal in sample.items()} for sample in samples]
-        return self._network.run(self.preprocessor.apply(fresh).inputs).probabilities
+        inputs = self.preprocessor.apply(fresh).inputs
+        network = shared_network(Architecture(self.family, self.preprocessor.widths, self.readout.n_outputs))
+        return self.readout.outputs(network.logits(tf.constant(self.weights), inputs))
 
     def save(self) -> bytes:
-        fields = {"family": self.family, "classes": self.classes, "preprocessor": asdict(self.preprocessor)}
-        return archive.pack(self.KIND, fields, {f"weight_{i}": array for i, array in enumerate(self.weights)})
+        fields = {
+            "family": self.family,
+            "preprocessor": asdict(self.preprocessor),
+            "readout": asdict(self.readout),
+        }
+        return archive.pack(self.KIND, fields, {"weights": self.weights})
 
     @classmethod
     def restore(cls, fields: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        weights = [arrays[f"weight_{i}"] for i in range(len(arrays))]
-        return cls(
-            fields["family"], fields["classes"], Preprocessor.from_json(fields["preprocessor"]), weights
-        )
-
-    @cached_property
-    def _network(self) -> Network:
-        """Its own, since the next fit overwrites the trainer's."""
-        network = Network(Architecture(self.family, self.preprocessor.widths, len(self.classes)))
-        network.model.set_weights(self.weights)
-        return network
+        preprocessor = Preprocessor.from_json(fields["preprocessor"])
+        return cls(fields["family"], preprocessor, arrays["weights"], Readout(**fields["readout"]))

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
-from ml.attribution import heatmaps
+from ml.attribution import FUSED, heatmaps
 from ml.errors import Untrainable
 from ml.fit import Epoch, Fit, Labels, OnEpoch
 from ml.networks.architectures import Architecture
 from ml.networks.classifier import NetworkClassifier
+from ml.networks.fast_layers import Tensor
 from ml.networks.network import Arrays
-from ml.networks.trainer import Trainer, shared_trainer
+from ml.networks.readout import Readout
+from ml.networks.trainer import Trainer, row_losses, shared_trainer
 from ml.preprocessing import Preprocessor
 from ml.recipe import Schedule
 from ml.signals import Sample
@@ -30,54 +31,56 @@ def fit_network(
     seed: int,
     on_epoch: OnEpoch,
 ) -> Fit:
-    classes = sorted(set(map(str, labels)))
-    index_of = {name: index for index, name in enumerate(classes)}
-    targets = np.array([index_of[str(label)] for label in labels], dtype=np.int32)
+    if FUSED in streams:
+        raise Untrainable(f"A network can't read a stream named {FUSED!r}, as its heatmap is. Rename it.")
+    readout = Readout.fit(labels, split.train)
+    targets = readout.targets(labels)
     preprocessor = Preprocessor.fit(samples, streams, split.train)
     prepared = preprocessor.apply(samples)
 
-    trainer = shared_trainer(Architecture(family, preprocessor.widths, len(classes)))
-    history, best = _train(trainer, prepared.inputs, targets, split, schedule, seed, on_epoch)
-    outputs = trainer.network.run(prepared.inputs)
-    scores = outputs.step_scores
+    trainer = shared_trainer(Architecture(family, preprocessor.widths, readout.n_outputs))
+    history, best, weights = _train(trainer, prepared.inputs, targets, split, schedule, seed, on_epoch)
+    logits = trainer.network.logits(weights, prepared.inputs)
+    readout = readout.calibrated(logits[split.val], targets[split.val])
+    scores = trainer.network.step_scores(weights, prepared.inputs)
     return Fit(
-        outputs=outputs.probabilities,
+        outputs=readout.outputs(logits),
         history=history,
         best_epoch=best.number,
         attribution=heatmaps(dict(zip(streams, scores, strict=True))) if scores else None,
         windows_s=prepared.windows_s,
-        model=NetworkClassifier(family, classes, preprocessor, trainer.network.model.get_weights()),
+        model=NetworkClassifier(family, preprocessor, weights.numpy(), readout),
     )
 
 
 def _train(
     trainer: Trainer,
     inputs: Arrays,
-    targets: NDArray[np.int32],
+    targets: NDArray[np.float32],
     split: Split,
     schedule: Schedule,
     seed: int,
     on_epoch: OnEpoch,
-) -> tuple[list[Epoch], Epoch]:
-    """Every epoch and the best one, whose weights the trainer's network is left with."""
+) -> tuple[list[Epoch], Epoch, Tensor]:
+    """Every epoch, the best one, and its weights."""
     train_inputs, val_inputs = ([stream[rows] for stream in inputs] for rows in (split.train, split.val))
-    val_targets = targets[split.val]
     rng = np.random.default_rng(seed)
     trainer.reset(rng)
     history: list[Epoch] = []
     for number in range(1, schedule.max_epochs + 1):
         train_loss = trainer.train_epoch(train_inputs, targets[split.train], rng)
-        logits = trainer.network.run(val_inputs).logits
-        if not (np.isfinite(train_loss) and np.isfinite(logits).all()):
+        weights = trainer.weights
+        val_losses = row_losses(targets[split.val], trainer.network.logits(weights, val_inputs))
+        val_loss = float(np.mean(val_losses))
+        # The weights too, since a compiled ReLU may turn NaN into zero.
+        if not (np.isfinite(train_loss + val_loss) and np.isfinite(weights).all()):
             raise Untrainable(f"Training diverged in epoch {number}: the loss is no longer a finite number.")
-        val_loss = -float(log_softmax(logits, axis=1)[np.arange(len(logits)), val_targets].mean())
         history.append(Epoch(number, train_loss, val_loss))
         if on_epoch:
             on_epoch(history[-1])
         best = min(history, key=lambda epoch: epoch.val_loss)
         if best.number == number:
-            best_weights = trainer.network.model.get_weights()
+            best_weights = weights
         elif number - best.number >= schedule.patience:
             break
-    trainer.network.model.set_weights(best_weights)
-    return history, best
+    return history, best, best_weights

@@ -1,15 +1,18 @@
-"""A built network with its forward pass traced once."""
+"""A network as a function of its weights, traced once and shared by every fit and saved model."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from ml.attribution import step_scores
 from ml.networks.architectures import Architecture
+from ml.networks.fast_layers import Tensor
 
 Arrays = Sequence[NDArray[np.float32]]
 
@@ -22,29 +25,85 @@ def use_threads(count: int) -> None:
     tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
-@dataclass(frozen=True)
-class Outputs:
-    logits: NDArray[np.float32]
-    step_scores: list[NDArray[np.float32]]
-    """(rows, steps) for each stream; an empty list for a network without attention."""
-
-    @property
-    def probabilities(self) -> NDArray[np.float32]:
-        return np.asarray(softmax(self.logits, axis=1))
+def flatten(tensors: Sequence[Tensor]) -> Tensor:
+    return tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], axis=0)
 
 
 class Network:
-    def __init__(self, architecture: Architecture) -> None:
-        self.model = architecture.build()
-        self.input_specs = [tf.TensorSpec(stream.shape) for stream in self.model.inputs]
-        self._forward = tf.function(
-            lambda inputs: self.model(inputs, training=False), autograph=False
-        ).get_concrete_function(self.input_specs)
+    """`weights` are those of all the layers in one flat tensor, so that Adam and a copy are one operation."""
 
-    def run(self, inputs: Arrays) -> Outputs:
-        logits, scores = [], []
-        for start in range(0, len(inputs[0]), CHUNK_ROWS):
-            outputs = self._forward([tf.constant(stream[start : start + CHUNK_ROWS]) for stream in inputs])
-            logits.append(outputs["logits"].numpy())
-            scores.append([step_scores(attention.numpy()) for attention in outputs["attention"]])
-        return Outputs(np.concatenate(logits), [np.concatenate(parts) for parts in zip(*scores, strict=True)])
+    def __init__(self, architecture: Architecture) -> None:
+        self._model = architecture.build()
+        self._shapes = [variable.shape for variable in self._model.trainable_variables]
+        self.n_weights = sum(map(math.prod, self._shapes))
+        self.n_seeds = len(self._model.non_trainable_variables)
+        self.input_specs = [tf.TensorSpec(stream.shape) for stream in self._model.inputs]
+
+    def initial_weights(self, rng: np.random.Generator) -> Tensor:
+        return flatten([_initial(variable, rng) for variable in self._model.trainable_variables])
+
+    def by_layer(self, weights: Tensor) -> list[Tensor]:
+        parts = tf.split(weights, list(map(math.prod, self._shapes)))
+        return [tf.reshape(part, shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    def training_logits(self, layer_weights: list[Tensor], seeds: Tensor, inputs: list[Tensor]) -> Tensor:
+        """With dropout, whose masks depend on the (n_seeds, 2) `seeds` alone."""
+        outputs, _ = self._model.stateless_call(layer_weights, tf.unstack(seeds), inputs, training=True)
+        return outputs["logits"]
+
+    def logits(self, weights: Tensor, inputs: Arrays) -> NDArray[np.float32]:
+        return np.concatenate([self._logits(weights, chunk).numpy() for chunk in _chunks(inputs)])
+
+    def step_scores(self, weights: Tensor, inputs: Arrays) -> list[NDArray[np.float32]]:
+        """(rows, steps) for each stream; an empty list for a network without attention."""
+        scores = [
+            [step_scores(attention.numpy()) for attention in self._attention(weights, chunk)]
+            for chunk in _chunks(inputs)
+        ]
+        return [np.concatenate(parts) for parts in zip(*scores, strict=True)]
+
+    @cached_property
+    def _logits(self) -> Any:
+        return self._trace("logits")
+
+    @cached_property
+    def _attention(self) -> Any:
+        return self._trace("attention")
+
+    def _trace(self, output: str) -> Any:
+        """Without XLA, which would take a second to compile for each new number of rows."""
+
+        def forward(weights: Tensor, inputs: list[Tensor]) -> Tensor:
+            unused_seeds = self._model.non_trainable_variables
+            outputs, _ = self._model.stateless_call(self.by_layer(weights), unused_seeds, inputs)
+            return outputs[output]
+
+        return tf.function(forward, autograph=False).get_concrete_function(
+            tf.TensorSpec([self.n_weights]), self.input_specs
+        )
+
+
+@lru_cache(maxsize=6)  # the paper's experiment: four families, and two single streams
+def shared_network(architecture: Architecture) -> Network:
+    return Network(architecture)
+
+
+def _chunks(inputs: Arrays) -> list[list[Tensor]]:
+    starts = range(0, len(inputs[0]), CHUNK_ROWS)
+    return [[tf.constant(stream[start : start + CHUNK_ROWS]) for stream in inputs] for start in starts]
+
+
+def _initial(variable: keras.Variable, rng: np.random.Generator) -> Tensor:
+    """As Keras would start it, but from `rng`."""
+    *_, layer, name = variable.path.split("/")
+    shape, seed = tuple(variable.shape), int(rng.integers(2**31))
+    if name == "recurrent_kernel":
+        return keras.initializers.Orthogonal(seed=seed)(shape)
+    if name != "kernel":
+        return variable.value
+    # Attention's kernels have an axis of heads, which Glorot's rule would take for a convolution's taps.
+    if layer in ("query", "key", "value"):
+        shape = (shape[0], shape[1] * shape[2])
+    elif layer == "attention_output":
+        shape = (shape[0] * shape[1], shape[2])
+    return keras.initializers.GlorotUniform(seed=seed)(shape)

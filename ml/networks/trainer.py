@@ -1,4 +1,4 @@
-"""Gradient descent with each epoch as one compiled call, on a network that is reused from fit to fit."""
+"""Gradient descent with each epoch as one call, compiled once and reused from fit to fit."""
 
 from functools import lru_cache
 
@@ -7,70 +7,78 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from ml.networks.architectures import Architecture, Tensor
-from ml.networks.network import Arrays, Network
+from ml.networks.architectures import Architecture
+from ml.networks.fast_layers import Tensor
+from ml.networks.network import Arrays, flatten, shared_network
 
 LEARNING_RATE = 1e-3
 BATCH_ROWS = 16
 
-_RANDOM_WEIGHTS = {
-    "kernel": keras.initializers.GlorotUniform,
-    "recurrent_kernel": keras.initializers.Orthogonal,
-}
+
+def row_losses(targets: Tensor, logits: Tensor) -> Tensor:
+    """The squared error of a number, or the cross-entropy of one-hot classes."""
+    if logits.shape[1] == 1:
+        return tf.square(logits - targets)[:, 0]
+    return -tf.reduce_sum(targets * tf.nn.log_softmax(logits), axis=1)
 
 
 class Trainer:
     def __init__(self, architecture: Architecture) -> None:
-        self.network = Network(architecture)
-        self._model = self.network.model
+        self.network = shared_network(architecture)
+        self._weights = keras.Variable(tf.zeros(self.network.n_weights))
         self._optimiser = keras.optimizers.Adam(LEARNING_RATE)
-        self._optimiser.build(self._model.trainable_variables)
-        self._pristine = [
-            (variable, variable.numpy()) for variable in self._model.variables + self._optimiser.variables
-        ]
+        self._optimiser.build([self._weights])
+        self._pristine = [(variable, variable.numpy()) for variable in self._optimiser.variables]
+        # XLA compiles for fixed shapes. Given the step and not the loop, it serves any number of rows.
+        self._step = tf.function(self._descend, autograph=False, jit_compile=True)
         self._epoch = tf.function(self._sweep, autograph=False).get_concrete_function(
             self.network.input_specs,
-            tf.TensorSpec([None], tf.int32),
+            tf.TensorSpec([None, architecture.n_outputs]),
             tf.TensorSpec([None, BATCH_ROWS], tf.int32),
+            tf.TensorSpec([None, self.network.n_seeds, 2], tf.int64),
         )
 
-    def reset(self, rng: np.random.Generator) -> None:
-        """Start afresh: weights, dropout and optimiser then depend on `rng` alone."""
-        for variable, pristine in self._pristine:
-            seed = int(rng.integers(2**31))
-            if variable.name in _RANDOM_WEIGHTS:
-                variable.assign(_RANDOM_WEIGHTS[variable.name](seed=seed)(variable.shape))
-            elif variable.name == "seed_generator_state":
-                variable.assign([seed, 0])
-            else:
-                variable.assign(pristine)
+    @property
+    def weights(self) -> Tensor:
+        """As they are now: later epochs leave this tensor alone."""
+        return tf.convert_to_tensor(self._weights.value)
 
-    def train_epoch(self, inputs: Arrays, targets: NDArray[np.int32], rng: np.random.Generator) -> float:
+    def reset(self, rng: np.random.Generator) -> None:
+        self._weights.assign(self.network.initial_weights(rng))
+        for variable, pristine in self._pristine:
+            variable.assign(pristine)
+
+    def train_epoch(self, inputs: Arrays, targets: NDArray[np.float32], rng: np.random.Generator) -> float:
         """One pass in a random order. Gives the mean loss."""
         # The last batch is padded with -1, so that every step of the loop has the same shape.
         order = np.pad(rng.permutation(len(targets)), (0, -len(targets) % BATCH_ROWS), constant_values=-1)
-        batches = tf.constant(order.reshape(-1, BATCH_ROWS), tf.int32)
-        total = self._epoch([tf.constant(stream) for stream in inputs], tf.constant(targets), batches)
+        batches = order.reshape(-1, BATCH_ROWS).astype(np.int32)
+        seeds = rng.integers(2**31, size=(len(batches), self.network.n_seeds, 2))
+        total = self._epoch(*tf.nest.map_structure(tf.constant, (list(inputs), targets, batches, seeds)))
         return float(total) / len(targets)
 
-    def _sweep(self, inputs: list[Tensor], targets: Tensor, batches: Tensor) -> Tensor:
-        def add_batch(total: Tensor, batch: Tensor) -> Tensor:
+    def _sweep(self, inputs: list[Tensor], targets: Tensor, batches: Tensor, seeds: Tensor) -> Tensor:
+        def add_batch(total: Tensor, drawn: tuple[Tensor, Tensor]) -> Tensor:
+            batch, batch_seeds = drawn
             rows, real = tf.maximum(batch, 0), tf.cast(batch >= 0, tf.float32)
-            return total + self._descend([tf.gather(x, rows) for x in inputs], tf.gather(targets, rows), real)
+            batch_inputs = [tf.gather(stream, rows) for stream in inputs]
+            return total + self._step(batch_inputs, tf.gather(targets, rows), real, batch_seeds)
 
-        return tf.foldl(add_batch, batches, initializer=tf.constant(0.0), parallel_iterations=1)
+        return tf.foldl(add_batch, (batches, seeds), initializer=tf.constant(0.0), parallel_iterations=1)
 
-    def _descend(self, inputs: list[Tensor], targets: Tensor, real: Tensor) -> Tensor:
+    def _descend(self, inputs: list[Tensor], targets: Tensor, real: Tensor, seeds: Tensor) -> Tensor:
+        layer_weights = self.network.by_layer(self._weights.value)
         with tf.GradientTape() as tape:
-            logits = self._model(inputs, training=True)["logits"]
-            total = tf.reduce_sum(real * tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits))
+            tape.watch(layer_weights)
+            logits = self.network.training_logits(layer_weights, seeds, inputs)
+            total = tf.reduce_sum(real * row_losses(targets, logits))
             loss = total / tf.reduce_sum(real)
-        weights = self._model.trainable_variables
-        self._optimiser.apply(tape.gradient(loss, weights), weights)
+        gradients = tape.gradient(loss, layer_weights, unconnected_gradients="zero")
+        self._optimiser.apply([flatten(gradients)], [self._weights])
         return total
 
 
-@lru_cache(maxsize=6)  # the paper's experiment: four families, and two single streams
+@lru_cache(maxsize=6)
 def shared_trainer(architecture: Architecture) -> Trainer:
     """Compiling takes seconds, so a process keeps its trainers. One fit may use each at a time."""
     return Trainer(architecture)

@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
 from ml.errors import UnreadableModel, Untrainable
 from ml.model import load
@@ -61,7 +62,8 @@ def test_shuffled_labels_score_at_chance_and_stop_early_with_the_best_weights(sa
     fit = train(samples, labels=labels, epochs=100)
     assert held_out_accuracy(fit, labels) == pytest.approx(0.5, abs=0.12)
     assert len(fit.history) == fit.best_epoch + 5
-    right = [fit.outputs[row, fit.model.classes.index(labels[row])] for row in SPLIT.val]
+    uncalibrated = softmax(np.log(fit.outputs) * fit.model.readout.temperature, axis=1)
+    right = [uncalibrated[row, fit.model.classes.index(labels[row])] for row in SPLIT.val]
     assert -np.log(right).mean() == pytest.approx(min(epoch.val_loss for epoch in fit.history), rel=1e-4)
 
 
@@ -81,7 +83,7 @@ def test_a_seed_gives_the_same_numbers_whatever_ran_before(fit, samples):
     fresh = train(samples)
     for other in (reused, fresh):
         assert other.history == fit.history
-        assert_array_equal(other.probabilities, fit.outputs)
+        assert_array_equal(other.outputs, fit.outputs)
         assert_array_equal(other.attribution["fused"], fit.attribution["fused"])
 
 
@@ -116,6 +118,28 @@ def test_another_sensor_is_learned_from_short_ragged_rows_in_three_classes():
     samples = [{"force / N": Signal(ramp + rng.normal(0, 0.1, ramp.shape), rate_hz=5)} for ramp in ramps]
     labels = [f"{peak} N" for peak in peaks_n]
     assert held_out_accuracy(train(samples, labels=labels), labels) > 0.95
+
+
+def test_a_number_is_learned_and_saved_in_its_own_unit(samples):
+    brix = [12.0 if label == "sound" else 9.0 for label in LABELS]
+    fit = train(samples, "cnn:vibration", labels=brix, epochs=30)
+    assert fit.model.classes is None
+    assert fit.outputs.shape == (300, 1)
+    errors = fit.outputs[:, 0] - brix
+    assert np.sqrt(np.mean(errors[SPLIT.test] ** 2)) < 0.6  # the mean would give 1.5
+    best = fit.history[fit.best_epoch - 1]
+    assert np.mean((errors[SPLIT.val] / 1.5) ** 2) == pytest.approx(best.val_loss, rel=1e-3)
+    assert_array_equal(load(fit.model.save()).predict(samples), fit.outputs)
+
+
+def test_a_flawless_validation_set_does_not_make_the_model_certain(fit):
+    assert (np.array(fit.model.classes)[fit.outputs.argmax(axis=1)] == LABELS)[SPLIT.val].all()
+    assert 0.9 < fit.outputs[SPLIT.val].max(axis=1).mean() < 0.98
+
+
+def test_a_stream_named_fused_is_refused_before_the_first_epoch(samples):
+    with pytest.raises(Untrainable, match="stream named 'fused'"):
+        train([{"fused": sample["pressure"]} for sample in samples], on_epoch=pytest.fail)
 
 
 def test_a_saved_model_predicts_as_it_did_even_after_another_fit(fit, samples):
