@@ -1,18 +1,19 @@
-"""Opens a saved model, whatever its family."""
+"""Opens a saved model, whatever its family. Only a network loads TensorFlow."""
 
+from pkgutil import resolve_name
 from zipfile import BadZipFile
 
 from ml import archive
 from ml.errors import UnreadableModel
 from ml.fit import Model
-from ml.networks.classifier import NetworkClassifier
 
-_KINDS = {NetworkClassifier.KIND: NetworkClassifier}
+_KINDS = {"auto": "ml.auto.model:AutoModel", "network": "ml.networks.classifier:NetworkClassifier"}
 
 
 def load(data: bytes) -> Model:
     try:
         kind, fields, arrays = archive.unpack(data)
-        return _KINDS[kind].restore(fields, arrays)
+        model: Model = resolve_name(_KINDS[kind]).restore(fields, arrays)
     except (BadZipFile, KeyError, TypeError, ValueError) as error:
         raise UnreadableModel(f"This file can't be read as a saved model: {error}.") from error
+    return model

@@ -6,7 +6,8 @@ from typing import Self
 
 from ml.errors import Untrainable
 
-FAMILIES = ("transformer", "lstm", "rnn", "cnn")
+AUTO = "auto"
+FAMILIES = (AUTO, "transformer", "lstm", "rnn", "cnn")
 PRESSURE = "pressure"
 VIBRATION = "vibration"
 
@@ -27,9 +28,11 @@ class ModelSpec:
         return cls(family, stream or None)
 
     def streams(self, available: Sequence[str]) -> list[str]:
-        """The streams that the model reads: the one named, else the citrus paper's, else all."""
+        """The streams that the model reads: the one named, else for a network the citrus paper's, else all."""
         if not available:
             raise Untrainable("The dataset has no streams to learn from.")
+        if self.stream is None and self.family == AUTO:
+            return sorted(available)
         if self.stream is None:
             return [name for name in (PRESSURE, VIBRATION) if name in available] or sorted(available)
         if self.stream not in available:

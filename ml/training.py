@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from ml.errors import Untrainable
 from ml.fit import Fit, Labels, OnEpoch
-from ml.recipe import ModelSpec, Schedule
+from ml.recipe import AUTO, ModelSpec, Schedule
 from ml.signals import Sample
 from ml.splits import Split
 
@@ -19,13 +19,23 @@ def fit_split(
     *,
     seed: int,
     on_epoch: OnEpoch = None,
+    fruit: Sequence[str] | None = None,
 ) -> Fit:
-    """An exception from `on_epoch` aborts the fit. A process runs one fit at a time."""
+    """An exception from `on_epoch` aborts the fit. A process runs one fit at a time.
+
+    `fruit` is each row's code. Without it, `auto` takes every row for a fruit of its own.
+    """
     if len(labels) != len(samples):
         raise Untrainable(f"There are {len(samples)} rows but {len(labels)} labels.")
+    if fruit is not None and len(fruit) != len(samples):
+        raise Untrainable(f"There are {len(samples)} rows but {len(fruit)} fruit codes.")
     if len(split.train) == 0 or len(split.val) == 0:
         raise Untrainable("The split needs both training and validation rows.")
     streams = spec.streams(sorted({name for sample in samples for name in sample}))
+    if spec.family == AUTO:
+        from ml.auto.fitting import fit_auto
+
+        return fit_auto(samples, labels, split, streams, seed=seed, fruit=fruit)
     from ml.networks.fitting import fit_network
 
     return fit_network(samples, labels, split, spec.family, streams, schedule, seed=seed, on_epoch=on_epoch)
@@ -33,4 +43,5 @@ def fit_split(
 
 def library_versions() -> dict[str, str]:
     """Of the libraries that decide a fit's numbers."""
-    return {name: version(name) for name in ("fruitlab", "keras", "numpy", "scipy", "tensorflow")}
+    names = ("fruitlab", "keras", "numpy", "scikit-learn", "scipy", "tensorflow")
+    return {name: version(name) for name in names}

@@ -17,7 +17,7 @@ def test_any_stream_name_may_follow_the_family(family, stream):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("svm", "'svm'.*transformer, lstm, rnn, cnn"), ("", "no model"), ("cnn:", "no stream")],
+    [("svm", "'svm'.*auto, transformer, lstm, rnn, cnn"), ("", "no model"), ("cnn:", "no stream")],
 )
 def test_a_bad_model_name_is_refused(text, cause):
     with pytest.raises(Untrainable, match=cause):
@@ -30,6 +30,8 @@ def test_a_bad_model_name_is_refused(text, cause):
         ("cnn", ["vibration", "position", "pressure"], ["pressure", "vibration"]),
         ("cnn", ["position", "pressure"], ["pressure"]),
         ("cnn", ["position", "force"], ["force", "position"]),
+        ("auto", ["vibration", "position", "pressure"], ["position", "pressure", "vibration"]),
+        ("auto:pressure", ["position", "pressure"], ["pressure"]),
         ("cnn:position", ["position", "pressure"], ["position"]),
     ],
 )

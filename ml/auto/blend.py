@@ -1,0 +1,63 @@
+"""Weighs the learners and calibrates their sum, by their predictions for fruit that they had not seen."""
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar, nnls
+from scipy.special import log_softmax
+
+from ml.series import Floats
+
+EVENNESS = 10.0  # the pull of the weights towards equal shares, in rows
+SHRINKAGE = 0.05
+
+
+def discriminant(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """The matrix and offset that turn a ridge's scores into log likelihoods, by shrunk LDA.
+
+    With many classes the greatest score is a poor verdict: a class that lies between others never wins.
+    """
+    classes = targets.shape[1]
+    means = targets.T @ scores / targets.sum(axis=0)[:, None]
+    spread = scores - targets @ means
+    covariance = spread.T @ spread / len(scores)
+    shrinkage = (SHRINKAGE + classes / len(scores)) * np.trace(covariance) / classes + 1e-6
+    matrix = np.linalg.solve(covariance + shrinkage * np.eye(classes), means.T)
+    return matrix, -(means.T * matrix).sum(axis=0) / 2
+
+
+def number_weights(estimates: Floats, targets: Floats) -> Floats:
+    """Least squares with no negative weight. `estimates` is (learners, rows, 1), and both are centred."""
+    learners = len(estimates)
+    pull = np.sqrt(EVENNESS * np.square(estimates - targets).mean(axis=(1, 2)).min()) * np.eye(learners)
+    weights, _ = nnls(np.vstack([estimates[..., 0].T, pull]), np.append(targets, pull.sum(axis=1) / learners))
+    return np.asarray(weights)
+
+
+def class_weights(evidence: Floats, targets: Floats) -> Floats:
+    """The weights whose sum of `evidence` (learners, rows, classes) and the log prior has least log loss."""
+    learners, rows, classes = evidence.shape
+    prior = log_prior(targets)
+    # One row's worth of doubt in all, or a set without a held-out error would be given certainty.
+    softened = (targets * rows + 1 / classes) / (rows + 1)
+
+    def log_loss(logits: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(logits + prior, axis=1)
+        return -float((softened * logs).sum()), np.exp(logs) - softened
+
+    def gain(logits: Floats) -> float:
+        best = minimize_scalar(lambda power: log_loss(np.exp(power) * logits)[0], bounds=(-20, 3))
+        return float(np.exp(best.x))
+
+    gains = np.array([gain(logits) for logits in evidence])
+    tempered = gains[:, None, None] * evidence
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        value, slope = log_loss(np.tensordot(weights, tempered, 1))
+        uneven = weights - weights.mean()
+        return value + EVENNESS * uneven @ uneven, np.tensordot(tempered, slope, 2) + 2 * EVENNESS * uneven
+
+    best = minimize(loss, np.full(learners, 1 / learners), jac=True, bounds=[(0, None)] * learners)
+    return np.asarray(gains * best.x)
+
+
+def log_prior(targets: Floats) -> Floats:
+    return np.asarray(np.log(targets.mean(axis=0)))
