@@ -42,7 +42,10 @@ def invited_user(work: Work, secret: str) -> User | None:
     """None means that the link makes the lab's first admin."""
     link = credentials.link_or_raise(work, secret)
     if link.user_id is not None:
-        return work.db.get_one(User, link.user_id)
+        user = work.db.get_one(User, link.user_id)
+        if not user.active:
+            raise NotFound("This account is deactivated. Ask an admin.")
+        return user
     if users.lab_has_admin(work):
         raise NotFound("This lab already has an admin. Ask them for an account.")
     return None

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
@@ -12,6 +13,7 @@ from app.core.call import Call, Role
 from app.core.errors import Refusal
 from app.core.schema import Input
 from app.core.text import Code, Line, Note, plural
+from app.datasets.names import unused
 from app.fruit import ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
@@ -24,6 +26,9 @@ from app.studies.schemas import NewStudy, Slug
 from app.trials import storage
 from app.trials.storage import NewTrial
 from ml.bundle import Bundle, BundleError, Table, open_bundle
+from ml.bundle.table import check_table
+
+_MOST_CLASSES = 1000
 
 
 class BundleImport(Input):
@@ -60,6 +65,8 @@ def import_bundle(call: Call, wanted: BundleImport, file: BinaryIO) -> OpenStudy
 def _store(call: Call, wanted: BundleImport, bundle: Bundle) -> OpenStudy:
     table = bundle.table
     described = _Described.model_validate(table.meta | {"fruit": table.fruit, "label": table.label})
+    # "A" and "A " are one fruit from here on, and it may not lie in two splits.
+    check_table(replace(table, fruit=described.fruit))
     rows_of: dict[str, list[int]] = defaultdict(list)
     for row, code in enumerate(described.fruit):
         rows_of[code].append(row)
@@ -79,7 +86,7 @@ def _store(call: Call, wanted: BundleImport, bundle: Bundle) -> OpenStudy:
                 name: value for name, value in _fields_of(table, row).items() if name not in attributes[code]
             }
             if labels[code] is None:
-                own["label"] = described.label[row]
+                own[protocol.target] = described.label[row]
             details = {"split": table.split[row]} if table.split else {}
             yield NewTrial(sample, _captured_at(table, row), details, own)
 
@@ -92,7 +99,7 @@ def _store(call: Call, wanted: BundleImport, bundle: Bundle) -> OpenStudy:
             for row in rows
         ]
         label = labels[code]
-        plan.append(record_draft(study, "labelling", {} if label is None else {"label": label}))
+        plan.append(record_draft(study, "labelling", {} if label is None else {protocol.target: label}))
         plans.append(
             plan + [Draft(Kind.FLAGGED, data=dict(kept)) for kept in described.deviations.get(code, [])]
         )
@@ -103,8 +110,14 @@ def _store(call: Call, wanted: BundleImport, bundle: Bundle) -> OpenStudy:
 
 def _protocol_for(bundle: Bundle, described: _Described) -> Protocol:
     classes = sorted({label for label in described.label if isinstance(label, str)})
+    if len(classes) > _MOST_CLASSES:
+        raise Refusal(
+            f"label has {len(classes):,} classes; the limit is {_MOST_CLASSES:,}. "
+            "If it is a measured number, save it as floats.",
+            field="label",
+        )
     label = Measure(
-        key="label",
+        key=unused("label", bundle.table.fields),
         label="Label",
         type="choice" if classes else "number",
         options=tuple(classes),
@@ -112,7 +125,7 @@ def _protocol_for(bundle: Bundle, described: _Described) -> Protocol:
     )
     capture = Capture(key="capture", label="Capture", streams=tuple(stream.name for stream in bundle.streams))
     labelling = Record(key="labelling", label="Labelling", fields=(label,))
-    return Protocol(name="Data gathered elsewhere", steps=(capture, labelling), target="label")
+    return Protocol(name="Data gathered elsewhere", steps=(capture, labelling), target=label.key)
 
 
 def _label_of(code: str, rows: list[int], described: _Described) -> str | float | None:

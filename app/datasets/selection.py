@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import select
 
 from app.core.errors import Refusal
+from app.datasets.names import column_names
 from app.datasets.schemas import NewDataset
 from app.fruit.models import Fruit
 from app.fruit.state import is_disputed
@@ -62,7 +63,9 @@ def choose_rows(study: OpenStudy, wanted: NewDataset, target: str) -> tuple[list
 
 
 def table_of(study: OpenStudy, rows: Sequence[Row], target: str) -> Table:
-    names = sorted({name for row in rows for name in row.values} - {target})
+    # An import drops a column without values, and must come to the same content hash.
+    filled = {name for row in rows for name, value in row.values.items() if show_value(value)}
+    columns = column_names(sorted(filled - {target}))
     splits = [row.trials[0].details.get("split") for row in rows]
     times = [row.trials[0].captured_at for row in rows]
     return Table(
@@ -70,7 +73,7 @@ def table_of(study: OpenStudy, rows: Sequence[Row], target: str) -> Table:
         label=_column(rows, target),
         split=[str(split) for split in splits] if all(splits) else None,
         captured_unix_s=[time.timestamp() if time else math.nan for time in times] if any(times) else None,
-        fields={name: _column(rows, name) for name in names},
+        fields={column: _column(rows, name) for name, column in columns.items()},
         meta={
             "study": study.row.slug,
             "name": study.row.name,

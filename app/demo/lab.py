@@ -4,7 +4,7 @@ import json
 import secrets
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from app.accounts import passwords, users
 from app.accounts.models import User
@@ -22,16 +22,17 @@ NAME = "demo"
 
 
 def demo_lab(work: Work, options: Options) -> Opening:
-    slugs = set(work.db.scalars(select(Study.slug)))
+    is_empty = not work.db.scalar(select(exists().select_from(User)))
+    is_seeded = work.db.scalar(select(exists().where(Study.slug == citrus.SLUG, Study.simulated)))
     user = users.find(work, NAME)
-    if slugs and not (citrus.SLUG in slugs and user):
+    if not (is_empty or (is_seeded and user)):
         raise StartupError(
             "This is a real lab, and the demo would add an admin to it. "
             "Give the demo another --data-dir, and unset DATABASE_URL."
         )
     user = user or users.create(work, NewUser(name=NAME, roles=list(Role)))
     call = Call(work.db, work.now, Actor(user.id, user.name, frozenset(Role)))
-    if not slugs:
+    if is_empty:
         citrus.seed(call)
     token = stations.enrol(call, NewStation(name=citrus.STATION)).token
     config = options.data_dir / "station.toml"

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
+import psycopg
 from procrastinate import App, SyncPsycopgConnector
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.core.database import JsonObject, driver_connection
 
 TRAINING_QUEUE = "training"
 FIT_TASK = "fit"
+# A job is tried again after these. Blobs are read past SQLAlchemy, and so raise the driver's own.
+DATABASE_OUTAGES = (OperationalError, psycopg.OperationalError)
 
 # Never opened: each deferral borrows the caller's connection.
 _jobs = App(connector=SyncPsycopgConnector())

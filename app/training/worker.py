@@ -7,10 +7,9 @@ from contextlib import suppress
 
 from procrastinate import App, PsycopgConnector, RetryStrategy
 from procrastinate.exceptions import ConnectorException
-from sqlalchemy.exc import OperationalError
 
 from app.core.database import connect, libpq_url
-from app.training.queue import FIT_TASK, TRAINING_QUEUE
+from app.training.queue import DATABASE_OUTAGES, FIT_TASK, TRAINING_QUEUE
 
 _HEARTBEAT_S = 3
 _DEAD_AFTER_S = 20
@@ -20,7 +19,7 @@ def work(database_url: str) -> None:
     engine = connect(database_url)
     jobs = App(connector=PsycopgConnector(conninfo=libpq_url(database_url), min_size=1, max_size=2))
 
-    @jobs.task(name=FIT_TASK, retry=RetryStrategy(wait=5, retry_exceptions=[OperationalError]))
+    @jobs.task(name=FIT_TASK, retry=RetryStrategy(wait=5, retry_exceptions=DATABASE_OUTAGES))
     def fit(fit_id: int) -> None:
         # TensorFlow takes seconds and half a gigabyte, so a lab that does not train never loads it.
         from app.training.fitting import run_fit

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.web import plots
 from app.web.plots import Plot
@@ -14,6 +15,8 @@ from ml.signals import Sample, Signal
 
 _MOST_LINES = 4
 _MOST_MAP_FRAMES = 400
+# Some instruments mark a gap with the largest float, and sums and ranges of those overflow.
+_LARGEST_DRAWN = 1e200
 
 
 def signal_plots(signals: Sample, details: Mapping[str, Any]) -> dict[str, Plot]:
@@ -23,9 +26,8 @@ def signal_plots(signals: Sample, details: Mapping[str, Any]) -> dict[str, Plot]
     marks = sorted((time, phase) for phase, time in details.get("phases", {}).items())
     figures = {}
     for name, signal in signals.items():
-        title, unit, values = name.replace("_", " ").capitalize(), "counts", signal.values.astype(float)
-        if name == "position" and "calibration" in details:
-            fingers = Calibration(**details["calibration"])
+        title, unit, values = name.replace("_", " ").capitalize(), "counts", _drawable(signal)
+        if name == "position" and (fingers := _fingers_of(details)):
             title, unit, values = "Finger position", "mm apart", np.vectorize(fingers.opening_mm)(values)
         if signal.wavelength_nm is not None:
             figures[name] = plots.lines(title, {name: (signal.wavelength_nm, values[:, 0])}, x_label="nm")
@@ -44,7 +46,7 @@ def signal_plots(signals: Sample, details: Mapping[str, Any]) -> dict[str, Plot]
 def cell_heatmap(name: str, signal: Signal, like: Plot) -> Plot | None:
     if not signal.is_time_series or signal.values.shape[1] <= _MOST_LINES:
         return None
-    values, times = signal.values.astype(float), signal.times()
+    values, times = _drawable(signal), signal.times()
     # One spike would otherwise leave the rest of the picture blank.
     low, high = values.min(), np.percentile(values, 99.9)
     plot = plots.heatmap(
@@ -62,12 +64,24 @@ def pressure_map(signals: Sample) -> dict[str, Any] | None:
     if not 1 < side <= 16 or side * side != signal.values.shape[1]:
         return None
     every = math.ceil(len(signal.values) / _MOST_MAP_FRAMES)
-    frames = signal.values[::every]
+    frames = _drawable(signal)[::every]
     return {
         "side": side,
         "times": signal.times()[::every].round(3).tolist(),
-        "frames": frames.astype(float).round(3).tolist(),
+        "frames": frames.round(3).tolist(),
         "low": float(frames.min()),
         "high": float(frames.max()),
         "peak": int(frames.sum(axis=1).argmax()),
     }
+
+
+def _drawable(signal: Signal) -> NDArray[np.float64]:
+    return signal.values.astype(np.float64).clip(-_LARGEST_DRAWN, _LARGEST_DRAWN)
+
+
+def _fingers_of(details: Mapping[str, Any]) -> Calibration | None:
+    """A trial is stored whatever its calibration, and without a sound one it is shown in counts."""
+    try:
+        return Calibration(*(details["calibration"][field.name] for field in fields(Calibration)))
+    except (KeyError, ValueError):
+        return None
