@@ -1,0 +1,122 @@
+"""No worker runs beside the shared lab, so each test does the fits that it wants."""
+
+import numpy as np
+import psycopg
+import pytest
+from sqlalchemy import text
+
+from app.training import fitting
+from tests.support.bundles import frozen, npz, series
+from tests.support.lab import ok
+
+
+def start(admin, arrays=None, **recipe):
+    dataset = frozen(admin.api, npz(**arrays or series()))
+    usual = {"dataset": dataset["id"], "models": ["cnn"], "splits": 1, "max_epochs": 2}
+    return admin.api.post("/runs", json=usual | recipe)
+
+
+def do_fits(lab, admin, run):
+    for fit in run["fits"]:
+        fitting.run_fit(lab.app.state.lab.engine, fit["id"])
+    return ok(admin.api.get(f"/runs/{run['id']}"))
+
+
+def queued_jobs(lab):
+    with lab.transaction() as work:
+        return work.db.scalar(text("SELECT count(*) FROM procrastinate_jobs"))
+
+
+UNTRAINABLE = {
+    "one class": (series(label=["a"] * 20), {}, "single class"),
+    "few fruit": (series(4), {}, "Too few fruit"),
+    "a number": (series(label=np.arange(20.0)), {}, "is a number"),
+    "unknown model": (series(), {"models": ["forest"]}, "There is no model 'forest'"),
+    "unknown stream": (series(), {"models": ["cnn:sound"]}, "has no stream 'sound'"),
+    "an image": (series(photo=np.ones((20, 2, 2, 3))), {"models": ["cnn:photo"]}, "is not one"),
+    "an untaught class": (series(split=["train", "test"] * 10), {}, "no training rows"),
+    "no splits": (series(), {"splits": 0}, "splits"),
+}
+
+
+@pytest.mark.parametrize(("arrays", "recipe", "cause"), UNTRAINABLE.values(), ids=UNTRAINABLE)
+def test_what_cannot_be_trained_is_refused_before_it_is_queued(lab, admin, arrays, recipe, cause):
+    before = queued_jobs(lab)
+    reply = start(admin, arrays, **recipe)
+    assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+    assert queued_jobs(lab) == before
+
+
+def test_a_run_is_a_job_per_model_and_split_and_scores_only_test_rows(lab, admin):
+    before = queued_jobs(lab)
+    run = ok(start(admin, models=["transformer:touch", "cnn", "cnn"], splits=2))
+    assert (run["status"], queued_jobs(lab) - before) == ("queued", 4)
+    run = do_fits(lab, admin, run)
+    assert (run["status"], [one["model"] for one in run["results"]]) == ("done", ["transformer:touch", "cnn"])
+    for result in run["results"]:
+        confusion = np.array(result["confusion"])
+        assert (confusion.sum(), result["accuracy"]["mean"]) == (4, confusion.trace() / 4)
+        for path in ("", "/rows/0"):
+            page = admin.pages.get(f"/runs/{run['id']}{path}?model={result['model']}")
+            assert (page.status, "Fused attribution" in page.text) == (200, result["model"] != "cnn")
+    assert admin.api.post(f"/runs/{run['id']}/cancel").status_code == 409
+
+
+def test_a_dataset_with_its_own_split_uses_only_that(admin):
+    run = ok(start(admin, series(split=["train"] * 16 + ["test"] * 4), splits=10))
+    assert (run["recipe"]["splits"], len(run["fits"])) == (1, 1)
+
+
+def test_a_run_cancelled_in_the_queue_is_never_fitted(lab, admin):
+    run = ok(start(admin))
+    assert admin.pages.submit(f"/runs/{run['id']}", "Cancel").messages == "Cancelled the run."
+    run = do_fits(lab, admin, run)
+    assert (run["status"], run["fits"][0]["status"], run["fits"][0]["epochs"]) == (
+        "cancelled",
+        "cancelled",
+        0,
+    )
+
+
+def test_cancelling_ends_a_fit_that_is_under_way(lab, admin, monkeypatch):
+    run, load = ok(start(admin, max_epochs=5000, patience=5000)), fitting._samples
+
+    def cancel_and_load(*arguments):
+        ok(admin.api.post(f"/runs/{run['id']}/cancel"))
+        return load(*arguments)
+
+    monkeypatch.setattr(fitting, "_samples", cancel_and_load)
+    ended = do_fits(lab, admin, run)
+    assert (ended["status"], ended["results"]) == ("cancelled", [])
+
+
+def fail_with(monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(fitting, "_samples", fail)
+
+
+def test_a_failed_fit_shows_its_cause(lab, admin, monkeypatch):
+    fail_with(monkeypatch, MemoryError())
+    run = do_fits(lab, admin, ok(start(admin)))
+    assert (run["status"], run["error"]) == ("failed", "cnn, split 1: MemoryError")
+    assert run["error"] in admin.pages.get(f"/runs/{run['id']}").messages
+
+
+def test_a_fit_that_loses_the_database_is_left_for_another_try(lab, admin, monkeypatch):
+    run = ok(start(admin))
+    with monkeypatch.context() as outage:
+        fail_with(outage, psycopg.OperationalError("the connection is lost"))
+        with pytest.raises(psycopg.OperationalError):
+            do_fits(lab, admin, run)
+    assert do_fits(lab, admin, run)["status"] == "done"
+
+
+def test_a_fit_that_keeps_killing_its_worker_is_given_up(lab, admin, monkeypatch):
+    run = ok(start(admin))
+    fail_with(monkeypatch, SystemExit())
+    for _ in range(5):
+        with pytest.raises(SystemExit):
+            do_fits(lab, admin, run)
+    assert "Its worker died 5 times" in do_fits(lab, admin, run)["error"]
