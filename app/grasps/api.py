@@ -3,7 +3,7 @@ from uuid import UUID
 from app.core.text import Code, Id
 from app.grasps import operating
 from app.grasps.schemas import GraspRequest, GraspView
-from app.stations.schemas import Order
+from app.stations.schemas import Order, StationView
 from app.web.routing import Caller, api_router
 
 router = api_router("grasps")
@@ -25,8 +25,9 @@ def get_grasp(call: Caller, grasp_id: UUID) -> GraspView:
 
 
 @router.post("/stations/{station_id}/stop", status_code=202)
-def stop(call: Caller, station_id: Id) -> None:
-    operating.stop(call, station_id)
+def stop(call: Caller, station_id: Id) -> StationView:
+    """A station that is not online hears of it only when it is back."""
+    return operating.stop(call, station_id)
 
 
 @router.post("/stations/{station_id}/release", status_code=202)

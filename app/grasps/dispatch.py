@@ -41,6 +41,14 @@ from ml.signals import Signal
 
 # Beyond the hold: the order's lifetime, both strokes at the slowest speed, and the upload.
 _GRASP_ALLOWANCE = timedelta(seconds=20)
+_WAS_AWAY = "The station was offline when this was asked for. Nothing moved."
+
+
+def heartbeat(call: StationCall, status: Status) -> Attention:
+    station = stations.lock(call, call.station_id)
+    _void_if_away(call, station)
+    stations.report(call, station, status)
+    return attention(call)
 
 
 def attention(call: StationCall) -> Attention:
@@ -58,9 +66,11 @@ def claim(call: StationCall) -> Claim:
     )
     if grasp_id := call.db.scalar(requested):
         study, fruit, grasp = _lock_grasp(call, grasp_id)
+        _void_if_away(call, call.db.get_one(Station, call.station_id))
         if lifecycle.under_way(call, call.station_id) is grasp and grasp.status == "requested":
             return _claim_grasp(call, study, fruit, grasp)
     station = stations.lock(call, call.station_id)
+    _void_if_away(call, station)
     command, station.command = station.command, None
     if command and station.command_issued_at:
         left = station.command_issued_at + lifecycle.ORDER_LIFETIME - call.now()
@@ -133,6 +143,12 @@ def specimen_of(study: OpenStudy, state: State) -> Specimen:
             **sizes,
         }
     )
+
+
+def _void_if_away(call: StationCall, station: Station) -> None:
+    """A station counts as online for some seconds after it falls silent, and orders are taken till then."""
+    if not stations.is_online(station, call.now()):
+        lifecycle.void_pending(call, station, _WAS_AWAY)
 
 
 def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit | None, grasp: Grasp) -> Claim:

@@ -27,6 +27,20 @@ def require_fresh(station: Station, issued_at: datetime, now: datetime) -> None:
         )
     if station.stopped_at and station.stopped_at >= issued_at:
         raise Conflict("Stop was pressed after this order was given, so nothing moved.", field="issued_at")
+    if station.command_issued_at and station.command_issued_at > issued_at:
+        raise overtaken()
+
+
+def overtaken() -> Conflict:
+    return Conflict("Another order got ahead of this one, so it was not carried out.", field="issued_at")
+
+
+def void_pending(work: Work, station: Station, cause: str) -> None:
+    """Whatever the station has not claimed yet. It must be locked."""
+    station.command = None
+    grasp = under_way(work, station.id)
+    if grasp and grasp.status == "requested":
+        finish(work, grasp, "cancelled", cause)
 
 
 def under_way(work: Work, station_id: int) -> Grasp | None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from app.core.call import Call, Role
 from app.core.errors import Conflict, Refusal
@@ -19,6 +19,7 @@ from app.live import news
 from app.protocols.schema import Capture, step_or_raise
 from app.stations import service as stations
 from app.stations.models import Station
+from app.stations.schemas import StationView
 from app.studies.access import OpenStudy, open_owner, open_study
 from devices.station.messages import Command
 
@@ -40,6 +41,11 @@ def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
     now = call.now()
     lifecycle.require_fresh(station, request.issued_at, now)
     _require_ready(study, station, now)
+    # The grasp that got ahead may be over by now, and a hand may be changing the fruit.
+    if call.db.scalar(
+        select(exists().where(Grasp.station_id == station.id, Grasp.requested_at > request.issued_at))
+    ):
+        raise lifecycle.overtaken()
     assert step.grasp
     deadline = min(request.issued_at, now) + lifecycle.ORDER_LIFETIME
     if fruit:
@@ -63,16 +69,15 @@ def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
     return _view_of(grasp, code)
 
 
-def stop(call: Call, station_id: int) -> None:
+def stop(call: Call, station_id: int) -> StationView:
     """Halts the gripper and voids whatever is pending or still on its way. It is never refused."""
     call.actor.must_be(Role.OPERATOR)
     station = stations.lock(call, station_id)
     station.stops += 1
-    station.stopped_at, station.command = call.now(), None
-    grasp = lifecycle.under_way(call, station.id)
-    if grasp and grasp.status == "requested":
-        lifecycle.finish(call, grasp, "cancelled", f"{call.actor.name} pressed Stop before it began.")
+    station.stopped_at = call.now()
+    lifecycle.void_pending(call, station, f"{call.actor.name} pressed Stop before it began.")
     _wake(call, station)
+    return stations.view_of(station, station.stopped_at)
 
 
 def command(call: Call, station_id: int, command: Command, issued_at: datetime) -> None:
@@ -83,11 +88,9 @@ def command(call: Call, station_id: int, command: Command, issued_at: datetime) 
     stations.require_online(station, now)
     if station.command_issued_at == issued_at:
         return  # The same order, sent twice.
-    if grasp := lifecycle.under_way(call, station.id):
-        if command == "activate":
-            raise Conflict("A grasp is under way. Press Stop first.", field="station")
-        if grasp.status == "requested":
-            lifecycle.finish(call, grasp, "cancelled", f"{call.actor.name} pressed Release before it began.")
+    if command == "activate" and lifecycle.under_way(call, station.id):
+        raise Conflict("A grasp is under way. Press Stop first.", field="station")
+    lifecycle.void_pending(call, station, f"{call.actor.name} pressed Release before it began.")
     station.command, station.command_issued_at = command, issued_at
     _wake(call, station)
 

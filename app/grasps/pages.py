@@ -22,8 +22,9 @@ router = page_router()
 
 @router.post("/stations/{station_id}/stop")
 def stop(request: Request, call: Caller, form: Form, station_id: Id) -> Response:
-    operating.stop(call, station_id)
-    return redirect(request, local_path(form.text("_page")), "Stop was sent.")
+    station = operating.stop(call, station_id)
+    unheard = f"{station.name} is offline, so Stop has not reached it. If it is moving, cut its power."
+    return redirect(request, local_path(form.text("_page")), "Stop was sent." if station.online else unheard)
 
 
 @router.post("/stations/{station_id}/commands/{command}")

@@ -9,7 +9,6 @@ from starlette.concurrency import run_in_threadpool
 
 from app.grasps import dispatch
 from app.live import news
-from app.stations import service as stations
 from app.web.lab import lab_of
 from app.web.routing import CallingStation, committing, station_router
 from devices.station.messages import LONG_POLL_S, Attention, Claim, LiveFrame, Progress, Recording, Status
@@ -24,8 +23,7 @@ def relay_frame(call: CallingStation, frame: LiveFrame) -> None:
 
 @router.post("/status")
 def report_status(call: CallingStation, status: Status) -> Attention:
-    stations.report(call, status)
-    return dispatch.attention(call)
+    return dispatch.heartbeat(call, status)
 
 
 @router.get("/wait")

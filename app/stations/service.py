@@ -52,12 +52,16 @@ def lock(work: Work, station_id: int) -> Station:
     return station
 
 
-def report(call: StationCall, status: Status) -> None:
-    station, now = lock(call, call.station_id), call.now()
+def report(call: StationCall, station: Station, status: Status) -> None:
+    now = call.now()
     before = view_of(station, now)
     station.status, station.seen_at = status.model_dump(), now
     if view_of(station, now).model_dump(exclude={"seen_at"}) != before.model_dump(exclude={"seen_at"}):
         news.announce(call.db, news.STATIONS, "station")
+
+
+def is_online(station: Station, now: datetime) -> bool:
+    return station.seen_at is not None and now - station.seen_at < _OFFLINE_AFTER
 
 
 def require_online(station: Station, now: datetime) -> StationView:
@@ -69,7 +73,7 @@ def require_online(station: Station, now: datetime) -> StationView:
 
 def view_of(station: Station, now: datetime) -> StationView:
     status = Status.model_validate(station.status) if station.status else None
-    online = station.seen_at is not None and now - station.seen_at < _OFFLINE_AFTER
+    online = is_online(station, now)
     if status and online:
         problem = status.problem or _NOT_READY.get(status.gripper)
     else:

@@ -31,6 +31,21 @@ function drawTrace(canvas) {
   context.stroke();
 }
 
+// Each reading of the server's clock errs early by its time on the way, so the best recent one is used.
+const clock = document.getElementById("clock");
+let clockOffsets = [];
+function readClock() {
+  clockOffsets = [...clockOffsets.slice(-9), Date.parse(clock.firstElementChild.dateTime) - performance.now()];
+}
+readClock();
+new MutationObserver(readClock).observe(clock, { childList: true });
+
+// Stamped at the click, so that the server can refuse an order that was held up on its way.
+document.addEventListener("formdata", ({ formData }) => {
+  const now = new Date(performance.now() + Math.max(...clockOffsets));
+  if (formData.has("issued_at")) formData.set("issued_at", now.toISOString());
+}, true);
+
 // A scanned code replaces the one in the form.
 const FRUIT = "#order [name=fruit]";
 document.addEventListener("focusin", ({ target }) => target.matches(FRUIT) && target.select());
