@@ -23,7 +23,7 @@ def trained(request, make_grasp):
         samples.append(sample)
     labels = ["sound", "damaged"] * 60
     split = random_split([str(row) for row in range(120)], labels, 0)
-    fit = fit_split(samples, labels, split, ModelSpec("cnn"), Schedule(40, 40), seed=0)
+    fit = fit_split(samples, labels, split, ModelSpec("auto"), Schedule(), seed=0)
     assert fit.outputs[split.test].argmax(axis=1).tolist() == (1 - split.test % 2).tolist()
     arguments = (fit.model, [samples[row] for row in split.test], fit.windows_s[split.test])
     edges_s = np.linspace(*fit.windows_s[split.test].T, 26).T - contacts_s[split.test, None]
