@@ -46,11 +46,11 @@ def _transformer(x: Tensor, kit: ModuleType) -> list[Tensor]:
     if x.shape[-1] < MIN_WIDTH:
         x = layers.Dense(MIN_WIDTH)(x)
     x = x + _positional_encoding(x.shape[-1])
-    normalised = kit.LayerNormalization()(x)
+    normalised = layers.LayerNormalization()(x)
     attended, attention = kit.MultiHeadAttention(HEADS, KEY_WIDTH)(
         normalised, normalised, return_attention_scores=True
     )
-    return [kit.Dropout(DROPOUT)(kit.LayerNormalization()(x + attended)), attention]
+    return [kit.Dropout(DROPOUT)(layers.LayerNormalization()(x + attended)), attention]
 
 
 def _lstm(x: Tensor, kit: ModuleType) -> list[Tensor]:

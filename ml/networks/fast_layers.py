@@ -81,12 +81,3 @@ def _scramble(bits: Tensor) -> Tensor:
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
         bits = tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, shift)) * factor
     return bits
-
-
-class LayerNormalization(layers.LayerNormalization):  # type: ignore[misc]
-    """Over the last axis, in fewer operations."""
-
-    def call(self, inputs: Tensor) -> Tensor:
-        centred = inputs - tf.reduce_mean(inputs, axis=-1, keepdims=True)
-        variance = tf.reduce_mean(centred * centred, axis=-1, keepdims=True)
-        return centred * tf.math.rsqrt(variance + self.epsilon) * self.gamma + self.beta
