@@ -13,6 +13,13 @@ from platformdirs import user_data_path
 
 from app.runtime.errors import StartupError
 
+# Workers run side by side, each on one core, which also makes their numbers repeatable.
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+)
 ROLES = ("viewer", "technician", "operator", "researcher", "admin")
 
 
@@ -24,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return station(words[1:])
     arguments = _parser().parse_args(words)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
     try:
         if find_spec("fastapi") is None:
             raise StartupError(
@@ -56,6 +64,9 @@ def _parser() -> argparse.ArgumentParser:
     _add_server_options(demo, "demo")
     _add_server_options(commands.add_parser("serve", help="run a real lab"), "lab")
     worker = commands.add_parser("worker", help="run one more training worker")
+    worker.add_argument(
+        "--queue", choices=("training", "verdicts"), default="training", help="default: %(default)s"
+    )
     _add_data_dir(worker, "lab")
     commands.add_parser("station", help="run the device worker beside a rig")
     _add_inspect_options(commands.add_parser("inspect", help="print as JSON what an import would read"))

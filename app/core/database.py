@@ -20,10 +20,13 @@ from sqlalchemy import (
     text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import DeclarativeBase, Session
 
 JsonObject = dict[str, Any]
 ROWS_PER_STATEMENT = 2000
+# Blobs are read past SQLAlchemy, and so raise the driver's own error.
+DATABASE_OUTAGES = (OperationalError, psycopg.OperationalError)
 
 
 class Base(DeclarativeBase):

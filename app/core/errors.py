@@ -70,3 +70,7 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class Unavailable(Refusal):
+    status = 503

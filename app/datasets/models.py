@@ -37,4 +37,8 @@ class DatasetRow(Base):
     code: Mapped[str]
     label: Mapped[str]
     split: Mapped[str | None]
+    group: Mapped[str | None]
+    batch: Mapped[str | None]
+    # Of the capture, on the study's clock.
+    day: Mapped[str | None]
     trial_ids: Mapped[list[int]]

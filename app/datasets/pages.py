@@ -11,7 +11,7 @@ from app.web.forms import Form
 from app.web.rendering import redirect, render
 from app.web.routing import Caller, accepts_up_to, page_router
 from ml.bundle import MAX_BYTES
-from ml.recipe import FAMILIES
+from ml.recipe import FAMILIES, PRESSURE, VIBRATION
 
 router = page_router()
 
@@ -47,7 +47,8 @@ def dataset_page(request: Request, call: Caller, dataset_id: Id) -> Response:
         dataset=dataset,
         runs=list_runs(call, study.row.slug, dataset_id=dataset.id),
         models=[*FAMILIES, *(f"transformer:{stream['name']}" for stream in dataset.streams)],
-        usual=Recipe(models=["transformer"]),
+        usual=Recipe(),
+        has_paper_streams={PRESSURE, VIBRATION} <= {stream["name"] for stream in dataset.streams},
     )
 
 

@@ -105,6 +105,7 @@ def _joined_trials(
 
 def _row(fruit: Fruit, trials: list[Trial], position: int | None) -> Row:
     own = {"group": fruit.group, "batch": fruit.batch, "position": position}
+    own["station"] = trials[0].details.get("station")
     own |= {f"{hold}_hours": hours for hold, hours in fruit.hold_hours.items()}
     values = fruit.attributes | {name: value for name, value in own.items() if value is not None}
     for trial in trials:

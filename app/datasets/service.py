@@ -9,6 +9,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.blobs import store
+from app.chambers import flagging
+from app.chambers.service import fruit_to_check
 from app.core.call import Call, Role
 from app.core.database import insert_rows
 from app.core.errors import Refusal
@@ -18,6 +20,7 @@ from app.datasets.models import Dataset, DatasetRow
 from app.datasets.schemas import DatasetView, NewDataset
 from app.protocols.fields import show_value
 from app.studies.access import OpenStudy, open_owner, open_study
+from app.studies.service import list_studies
 from app.trials import storage
 from ml.bundle import BundleError, write_bundle
 from ml.signals import Sample
@@ -25,6 +28,9 @@ from ml.signals import Sample
 
 def freeze(call: Call, slug: str, wanted: NewDataset) -> DatasetView:
     study, db = open_study(call, slug, Role.RESEARCHER), call.db
+    # Times that were entered after a chamber's log must not escape its excursions.
+    if fruit_to_check(study):
+        flagging.reconcile(study, "Checked the fruit against the chamber logs")
     target = wanted.target or study.protocol.target
     rows, left_out = selection.choose_rows(study, wanted, target)
     table = selection.table_of(study, rows, target)
@@ -57,8 +63,10 @@ def freeze(call: Call, slug: str, wanted: NewDataset) -> DatasetView:
             "number": number,
             "fruit_id": row.fruit.id,
             "code": row.fruit.code,
-            "label": show_value(table.label[number]),
+            "label": str(table.label[number]),
             "split": table.split[number] if table.split else None,
+            **{name: show_value(row.values.get(name)) or None for name in ("group", "batch")},
+            "day": f"{at.astimezone(study.zone):%Y-%m-%d}" if (at := row.trials[0].captured_at) else None,
             "trial_ids": [trial.id for trial in row.trials],
         }
         for number, row in enumerate(rows)
@@ -72,6 +80,14 @@ def list_datasets(call: Call, slug: str) -> list[DatasetView]:
     study = open_study(call, slug)
     query = select(Dataset).where(Dataset.study_id == study.row.id).order_by(Dataset.number.desc())
     return [view_of(study, dataset) for dataset in call.db.scalars(query)]
+
+
+def other_datasets(call: Call, study: OpenStudy) -> list[tuple[int, str]]:
+    """The id and name of the latest datasets in the caller's other studies."""
+    names = {other.id: other.name for other in list_studies(call, sighted=True) if other.id != study.row.id}
+    query = select(Dataset.id, Dataset.study_id, Dataset.number).where(Dataset.study_id.in_(names))
+    found = call.db.execute(query.order_by(Dataset.id.desc()).limit(100))
+    return [(row.id, f"{names[row.study_id]}, dataset {row.number}") for row in found]
 
 
 def open_dataset(call: Call, dataset_id: int, role: Role = Role.VIEWER) -> tuple[OpenStudy, Dataset]:

@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from app.allocation.service import Allocation, allocate
 from app.core.call import Call
 from app.datasets import service as datasets
 from app.datasets.schemas import NewDataset
-from app.fruit import finding, ledger, registering, steps
+from app.fruit import finding, ledger, registering, steps, trays
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
 from app.fruit.replay import replay
-from app.fruit.schemas import Move, NewFruit
+from app.fruit.schemas import Move, NewFruit, Placement
 from app.grasps.dispatch import as_trial, specimen_of
 from app.studies import service as studies
 from app.studies.access import OpenStudy, open_study
@@ -53,7 +54,7 @@ def seed(call: Call) -> None:
         first += size
         _Batch(call, rng, f"B{number}", codes, call.now() - timedelta(hours=hours_ago)).run_to(last_step)
     dataset = datasets.freeze(call, SLUG, NewDataset())
-    training.start(call, NewRun(dataset=dataset.id, models=["transformer"]))
+    training.start(call, NewRun(dataset=dataset.id, models=["transformer", "auto"]))
 
 
 def _at(call: Call, moment: datetime) -> Call:
@@ -67,14 +68,13 @@ class _Batch:
         self, call: Call, rng: np.random.Generator, name: str, codes: list[str], frost_at: datetime
     ) -> None:
         self.call, self.rng, self.name, self.codes, self.frost_at = call, rng, name, codes, frost_at
-        self.frozen = sorted(rng.permutation(codes)[: len(codes) // 2].tolist())
         self.specimens: dict[str, Specimen] = {}
 
     def run_to(self, last_step: str) -> None:
         actions = (
             self.register,
             lambda: self.move(-19, self.codes, "storage", "Cold store"),
-            lambda: self.move(0, self.frozen, "frost", "Frost chamber"),
+            lambda: self.move(0, self.frozen(), "frost", "Frost chamber"),
             lambda: self.move(12, self.codes, "equilibration", "Bench"),
             self.weigh,
             self.grasp,
@@ -92,9 +92,13 @@ class _Batch:
             diameter_mm = float(np.clip(self.rng.normal(73.5, 3.4), 66, 81))
             mass_g = 185 * (diameter_mm / 73.5) ** 2.4 + self.rng.normal(0, 6)
             sizes = {"diameter_mm": round(diameter_mm, 1), "mass_g": round(mass_g, 1)}
-            group = "frost" if code in self.frozen else "control"
-            fruit.append(NewFruit.model_validate({"code": code, "group": group, "batch": self.name, **sizes}))
+            fruit.append(NewFruit.model_validate({"code": code, "batch": self.name, **sizes}))
         registering.register_many(self.after(-20), SLUG, fruit)
+        allocate(self.after(-20), SLUG, Allocation(seed=int(self.rng.integers(1000))))
+        trays.place(self.after(-20), SLUG, Placement(fruit=self.codes, per_tray=16))
+
+    def frozen(self) -> list[str]:
+        return [one.code for one in self.locked(0)[1] if one.group == "frost"]
 
     def move(self, hours: float, codes: list[str], step: str, place: str) -> None:
         steps.move(self.after(hours), SLUG, Move(fruit=codes, step=step, place=place))
@@ -116,7 +120,8 @@ class _Batch:
         self.specimens = {
             one.code: specimen_of(study, replay(study.versions, histories[one.id])) for one in fruit
         }
-        times = [self.after(37 + turn / 30).now() for turn in self.rng.permutation(len(fruit)).tolist()]
+        fruit = sorted(fruit, key=lambda one: one.grasp_order or 0)
+        times = [self.after(37 + turn / 30).now() for turn in range(len(fruit))]
         origin = {"station": STATION, "settings": settings.model_dump()}
         trials = (
             as_trial(record_grasp(self.specimens[one.code], settings), at, origin)

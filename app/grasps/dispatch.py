@@ -26,6 +26,7 @@ from app.studies.access import OpenStudy
 from app.studies.models import Study
 from app.trials import storage
 from app.trials.storage import NewTrial
+from app.verdicts import service as verdicts
 from devices.station.messages import (
     Attention,
     Claim,
@@ -46,7 +47,7 @@ _WAS_AWAY = "The station was offline when this was asked for. Nothing moved."
 
 def heartbeat(call: StationCall, status: Status) -> Attention:
     station = stations.lock(call, call.station_id)
-    _void_if_away(call, station)
+    _void_if_away(call, station, has_restarted=status.is_first)
     stations.report(call, station, status)
     return attention(call)
 
@@ -109,6 +110,7 @@ def store_trial(call: StationCall, grasp_id: UUID, recording: Recording) -> None
         link = {"trial": trial_id, "position": grasp.position, "good": not recording.flags}
         captured = Draft(Kind.CAPTURED, grasp.step, link, grasp.claimed_at)
         ledger.append(study, {fruit: [captured]}, summary=f"Stored a trial of {fruit.code}", witnessed=True)
+        verdicts.judge_trial(study, trial_id)
     grasp.trial_id = trial_id
     lifecycle.finish(call, grasp, "stored", " ".join(recording.flags.values()) or None)
 
@@ -145,9 +147,9 @@ def specimen_of(study: OpenStudy, state: State) -> Specimen:
     )
 
 
-def _void_if_away(call: StationCall, station: Station) -> None:
+def _void_if_away(call: StationCall, station: Station, *, has_restarted: bool = False) -> None:
     """A station counts as online for some seconds after it falls silent, and orders are taken till then."""
-    if not stations.is_online(station, call.now()):
+    if has_restarted or not stations.is_online(station, call.now()):
         lifecycle.void_pending(call, station, _WAS_AWAY)
 
 
@@ -160,7 +162,10 @@ def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit | None, grasp
         now,
         now + timedelta(seconds=settings.hold_s + arm_s) + _GRASP_ALLOWANCE,
     )
-    if fruit:
+    if fruit and grasp.bin:
+        specimen = None
+        study.log(f"Sent {fruit.code} to the bin “{grasp.bin}”")
+    elif fruit:
         specimen = specimen_of(study, ledger.state_of(study, fruit))
         # The squeeze counts from here, whatever comes of it, so no cut can be dated before it.
         squeeze = squeeze_draft(grasp.id, grasp.step, grasp.position, now)
@@ -172,7 +177,10 @@ def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit | None, grasp
         specimen = Specimen(seed=grasp.id.time_low, reference=True)
         study.log(f"Grasped the reference object at {station.name}")
     lifecycle.advance(call, grasp, "claimed")
-    order = GraspOrder(id=grasp.id, settings=settings, specimen=specimen if study.row.simulated else None)
+    specimen = specimen if study.row.simulated else None
+    order = GraspOrder(
+        id=grasp.id, settings=settings, specimen=specimen, sorting=grasp.sorting, bin=grasp.bin
+    )
     return Claim(grasp=order, stops=station.stops, start_within_s=start_within.total_seconds())
 
 

@@ -38,4 +38,7 @@ class Grasp(InStudy):
     claimed_at: Mapped[datetime | None]
     # The fruit's event for the squeeze, which is voided if the gripper never moved.
     squeeze_seq: Mapped[int | None]
-    trial_id: Mapped[int | None] = mapped_column(ForeignKey("trial.id"))
+    trial_id: Mapped[int | None] = mapped_column(ForeignKey("trial.id"), index=True)
+    sorting: Mapped[bool] = mapped_column(default=False)
+    # Set on the order that carries a sorted fruit to its bin. That one records nothing, and ends as binned.
+    bin: Mapped[str | None]

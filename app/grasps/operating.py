@@ -40,7 +40,7 @@ def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
         ledger.check(study, {fruit: [squeeze_draft(request.id, step.key, position)]}, request.reason)
     now = call.now()
     lifecycle.require_fresh(station, request.issued_at, now)
-    _require_ready(study, station, now)
+    require_ready(study, station, now)
     # The grasp that got ahead may be over by now, and a hand may be changing the fruit.
     if call.db.scalar(
         select(exists().where(Grasp.station_id == station.id, Grasp.requested_at > request.issued_at))
@@ -137,7 +137,7 @@ def _capture_for(study: OpenStudy, fruit: Fruit | None, request: GraspRequest) -
     return step, position
 
 
-def _require_ready(study: OpenStudy, station: Station, now: datetime) -> None:
+def require_ready(study: OpenStudy, station: Station, now: datetime) -> None:
     view = stations.require_online(station, now)
     if view.simulated != study.row.simulated:
         rig, fruit = ("simulated", "real") if view.simulated else ("real", "simulated")

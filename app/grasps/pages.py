@@ -9,9 +9,11 @@ from app.corrections.mixups import change_trial
 from app.corrections.schemas import TrialChange
 from app.grasps import operating
 from app.grasps.schemas import ConsoleView, GraspRequest
+from app.sorting import service as sorting
 from app.stations.schemas import Order
 from app.stations.service import list_stations
 from app.studies.access import open_study
+from app.verdicts.service import in_service, verdict_of
 from app.web.forms import Form, local_path
 from app.web.rendering import redirect, render, with_query
 from app.web.routing import Caller, page_router
@@ -59,17 +61,22 @@ def console_page(
 ) -> Response:
     study = open_study(call, slug, Role.OPERATOR)
     fitting = [rig for rig in list_stations(call) if rig.simulated in (None, study.row.simulated)]
+    station = min(fitting, key=lambda rig: (rig.id != shown.station, not rig.online), default=None)
     reviewed = operating.get_grasp(call, shown.grasp) if shown.grasp else None
     return render(
         request,
         "grasps/console.html",
         study=study,
         stations=fitting,
-        station=min(fitting, key=lambda rig: (rig.id != shown.station, not rig.online), default=None),
+        station=station,
+        serving=in_service(study),
+        sorting=sorting.state(call, study.row.id, station.id) if station else None,
+        sort_id=uuid4(),
         waiting=operating.waiting_fruit(study),
         code=reviewed.fruit if reviewed else shown.fruit,
         reason=shown.reason,
         new_id=uuid4(),
         reviewed=reviewed,
+        verdict=verdict_of(study, reviewed.trial_id) if reviewed and reviewed.trial_id else None,
         recent=operating.recent_grasps(call, slug),
     )

@@ -28,6 +28,8 @@ class GraspView(Output):
     detail: str | None
     requested_at: datetime
     trial_id: int | None
+    sorting: bool
+    bin: str | None
 
 
 class ConsoleView(BaseModel):

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from app.core.database import to_json
 
 CHANNEL = "fruitlab"
-STATIONS = "stations"
+STATIONS, PREDICTIONS = "stations", "predictions"
 # PostgreSQL rolls a transaction back over a payload of 8,000 bytes.
 _MOST_BYTES = 7900
 _NOTIFY = text("SELECT pg_notify(:channel, :payload)")

@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
 
                 serve(os.environ["DATABASE_URL"], arguments.host, arguments.port)
             case "worker":
-                _work(arguments.data_dir)
+                _work(arguments.data_dir, arguments.queue)
             case _:
                 print(_administer(arguments))
     except Refusal as refusal:
@@ -42,15 +42,15 @@ def _options(arguments: Namespace) -> serving.Options:
     return serving.Options(arguments.data_dir, arguments.host, arguments.port, arguments.workers)
 
 
-def _work(data_dir: Path) -> None:
-    from app.training.worker import work
+def _work(data_dir: Path, queue: str) -> None:
+    from app.jobs.worker import work
 
     url = os.environ.get("DATABASE_URL")
     if not url and not Cluster(data_dir).is_running():
         raise StartupError(f"No lab is running in {data_dir}. Start `fruitlab serve`, or set DATABASE_URL.")
     with database_url(data_dir) as url:
         migrated(url).dispose()
-        work(url)
+        work(url, queue)
 
 
 def _administer(arguments: Namespace) -> str:
@@ -60,6 +60,8 @@ def _administer(arguments: Namespace) -> str:
             user = users.create(work, NewUser(name=arguments.name, roles=arguments.roles))
         else:
             user = users.named_or_raise(work, arguments.name)
+        if not user.active:
+            raise Refusal(f"{user.name} is deactivated. An admin can change that on the Users page.")
         if arguments.command == "token":
             return credentials.issue(work, "token", user.id, "made on the command line")
         return serving.last_address(arguments.data_dir) + credentials.issue_link(work, user.id)

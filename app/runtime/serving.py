@@ -19,8 +19,6 @@ from app.runtime.supervisor import Child, Supervisor, require_free_port
 
 _WEB_START_S = 60
 _ADDRESS_FILE = "address"
-# Workers run side by side, so each keeps to one core.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def serve(options: Options, prepare: Callable[[Work, Options], Opening]) -> None
     with ExitStack() as stack, Supervisor() as supervisor:
         _claim_folder(stack, options)
         url, keep_database_up = _database(stack, options.data_dir)
-        env = {"DATABASE_URL": url, **_ONE_THREAD}
+        env = {"DATABASE_URL": url}
         with transaction(url) as work:
             supervisor.start(
                 Child("The web server", ["web", "--host", options.host, "--port", str(options.port)], env)
@@ -66,6 +64,7 @@ def serve(options: Options, prepare: Callable[[Work, Options], Opening]) -> None
         _wait_for_web(options.address)
         for number in range(1, options.workers + 1):
             supervisor.start(Child(f"Worker {number}", ["worker"], env, low_priority=True))
+        supervisor.start(Child("The predictor", ["worker", "--queue", "verdicts"], env))
         for child in opening.children:
             supervisor.start(child)
         lines = [

@@ -52,7 +52,7 @@ def compare(reading: Reading, entry: Entry, column: Column, given: object, store
     if not same:
         has = f"already has “{show_value(stored):.40}”. Correct it on the fruit's page"
         if stored is None:
-            has = "was registered without it. Add it on the fruit's page, or import the sheet at Bench → Registration"
+            has = "has no such value. Add it on the fruit's page, or import it at Bench → Registration"
         cause = f"says “{show_value(given):.40}”, but {entry.code} {has}"
         reading.blame(entry.row, column, cause)
 

@@ -32,7 +32,8 @@ def import_records(call: Call, slug: str, data: bytes, options: RecordOptions) -
     study = open_study(call, slug, Role.TECHNICIAN)
     reading = Reading.of(data, subject_for(study, options.step), options)
     drafts = new_records(study, reading, options.step)
-    summary = f"Recorded the {step_or_raise(recordable(study.protocol), options.step).label.lower()} of {plural(len(drafts), 'fruit')}"
+    step = step_or_raise(recordable(study.protocol), options.step)
+    summary = f"Recorded the {step.label.lower()} of {plural(len(drafts), 'fruit')}"
     action = ledger.append(study, drafts, summary=summary, reason=options.reason) if drafts else None
     return outcome(action, summary, drafts, len(reading.entries))
 

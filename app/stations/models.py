@@ -14,6 +14,8 @@ class Station(Base):
     # Its latest report, and when that came.
     status: Mapped[JsonObject | None]
     seen_at: Mapped[datetime | None]
+    # When it last reported a fault, or came back after being away.
+    troubled_at: Mapped[datetime | None]
     stops: Mapped[int] = mapped_column(default=0)
     stopped_at: Mapped[datetime | None]
     # A release or an activation that waits to be claimed.

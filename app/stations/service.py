@@ -11,6 +11,7 @@ from app.core.secrets import digest, new_secret
 from app.live import news
 from app.stations.models import Station
 from app.stations.schemas import EnrolledStation, NewStation, StationView
+from devices.station.carrier import ARM_MOVING
 from devices.station.messages import HEARTBEAT_S, Status
 
 _OFFLINE_AFTER = timedelta(seconds=4 * HEARTBEAT_S)
@@ -55,6 +56,9 @@ def lock(work: Work, station_id: int) -> Station:
 def report(call: StationCall, station: Station, status: Status) -> None:
     now = call.now()
     before = view_of(station, now)
+    is_at_work = status.gripper in ("moving", "closed") or status.problem == ARM_MOVING
+    if not before.online or ((status.problem or status.gripper != "open") and not is_at_work):
+        station.troubled_at = now
     station.status, station.seen_at = status.model_dump(), now
     if view_of(station, now).model_dump(exclude={"seen_at"}) != before.model_dump(exclude={"seen_at"}):
         news.announce(call.db, news.STATIONS, "station")

@@ -29,10 +29,17 @@ def create(call: Call, new: NewStudy) -> OpenStudy:
     return study
 
 
-def list_studies(call: Call) -> Sequence[Study]:
+def list_studies(call: Call, *, sighted: bool = False) -> Sequence[Study]:
+    """`sighted` leaves out those that the caller labels blind."""
     query = select(Study).order_by(Study.id.desc())
     if not call.actor.is_a(Role.ADMIN):
         query = query.join(Member).where(Member.user_id == call.actor.id)
+    if sighted:
+        query = query.where(
+            Study.id.not_in(
+                select(Member.study_id).filter_by(user_id=call.actor.id, blind=True).correlate(None)
+            )
+        )
     return call.db.scalars(query).all()
 
 

@@ -1,6 +1,10 @@
+from fastapi import Response
+
+from app.blobs import store
 from app.core.text import Code, Id
 from app.training import outputs, service
 from app.training.schemas import NewRun, RowResult, RunView
+from app.web.downloads import attachment
 from app.web.routing import Caller, api_router
 
 router = api_router("training")
@@ -21,11 +25,26 @@ def cancel_run(call: Caller, run_id: Id) -> RunView:
     return service.cancel(call, run_id)
 
 
+@router.post("/runs/{run_id}/repeat", status_code=201)
+def repeat_run(call: Caller, run_id: Id) -> RunView:
+    return service.repeat(call, run_id)
+
+
 @router.get("/runs/{run_id}/rows")
 def row_results(call: Caller, run_id: Id, model: Code | None = None) -> list[RowResult]:
     """Each row's prediction and attribution, by default from the run's first model."""
     study, run = service.open_run(call, run_id)
-    return outputs.row_results(study, run, model or run.recipe["models"][0])
+    return outputs.row_results(call.db, run, service.finished_fit(study, run, model).model)
+
+
+@router.get("/runs/{run_id}/model")
+def download_model(call: Caller, run_id: Id, model: Code | None = None, split: Id | None = None) -> Response:
+    """`ml.model.load` opens it."""
+    study, run = service.open_run(call, run_id)
+    fit = service.finished_fit(study, run, model, split)
+    assert fit.model_sha256
+    name = f"run-{run.id}-{fit.model}-split-{fit.split}"
+    return attachment(study, name, "npz", store.get(call.db, fit.model_sha256))
 
 
 @router.get("/studies/{slug}/runs")

@@ -4,6 +4,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, JsonObject
+from app.jobs.attempts import JobState
 from app.studies.models import InStudy
 
 
@@ -18,7 +19,7 @@ class Run(InStudy):
     cancelled: Mapped[bool] = mapped_column(default=False)
 
 
-class Fit(Base):
+class Fit(JobState, Base):
     """One model on one split: the unit of work for a worker."""
 
     __tablename__ = "fit"
@@ -28,13 +29,9 @@ class Fit(Base):
     run_id: Mapped[int] = mapped_column(ForeignKey("run.id"))
     model: Mapped[str]
     split: Mapped[int]
-    # queued, running, done or failed
-    status: Mapped[str] = mapped_column(default="queued")
-    starts: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None]
     epochs: Mapped[int] = mapped_column(default=0)
     history: Mapped[list[JsonObject]] = mapped_column(default=list, deferred=True)
-    # classes, confusion (by part of the split), best_epoch, seconds, versions
+    # See `app.training.scoring`.
     scores: Mapped[JsonObject | None]
     outputs_sha256: Mapped[str | None]
     model_sha256: Mapped[str | None]

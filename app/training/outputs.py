@@ -7,49 +7,58 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from app.blobs import store
 from app.core.errors import NotFound
-from app.datasets import service as datasets
 from app.datasets.models import DatasetRow
 from app.studies.access import OpenStudy
 from app.training.models import Fit, Run
 from app.training.schemas import RowResult
-from ml.splits import PARTS
+from app.training.splitting import Labelled
+from ml import fit as fitted
+from ml.splits import PARTS, Split
 
-_ATTRIBUTION = "attribution_"
+Arrays = dict[str, NDArray[Any]]
+ATTRIBUTION = "attribution_"
 
 
-def pack(
-    parts: NDArray[np.int8],
-    probabilities: NDArray[Any],
-    windows_s: NDArray[Any],
-    attribution: dict[str, NDArray[Any]],
-) -> bytes:
+def pack(result: fitted.Fit, split: Split) -> bytes:
     """`parts` holds each row's index into `PARTS`."""
-    heatmaps: dict[str, Any] = {_ATTRIBUTION + name: scores for name, scores in attribution.items()}
-    np.savez(file := io.BytesIO(), parts=parts, probabilities=probabilities, windows_s=windows_s, **heatmaps)
+    parts = np.zeros(len(result.outputs), np.int8)
+    for index, part in enumerate(PARTS):
+        parts[getattr(split, part)] = index
+    heatmaps: dict[str, Any] = {
+        ATTRIBUTION + name: scores for name, scores in (result.attribution or {}).items()
+    }
+    np.savez(
+        file := io.BytesIO(), parts=parts, outputs=result.outputs, windows_s=result.windows_s, **heatmaps
+    )
     return file.getvalue()
 
 
-def row_results(study: OpenStudy, run: Run, model: str, *, only: int | None = None) -> list[RowResult]:
+def unpack(db: Session, fit: Fit) -> Arrays:
+    assert fit.outputs_sha256
+    return dict(np.load(io.BytesIO(store.get(db, fit.outputs_sha256))))
+
+
+def row_results(db: Session, run: Run, model: str, *, only: int | None = None) -> list[RowResult]:
     """Each row's result comes from the first split that tested it, else validated it, else trained on it."""
-    db = study.call.db
     done = select(Fit).where(Fit.run_id == run.id, Fit.model == model, Fit.status == "done")
-    fits = db.scalars(done.order_by(Fit.split)).all()
-    if not fits:
+    if not (fits := db.scalars(done.order_by(Fit.split)).all()):
         raise NotFound(f"This run has no finished fit of {model}.", field="model")
-    rows = datasets.rows_of(db, run.dataset_id)
+    data = Labelled.of(db, run.dataset_id)
     chosen = {}
-    best_part = np.full(len(rows), -1)
+    best_part = np.full(len(data.rows), -1)
     for fit in fits:
-        assert fit.outputs_sha256 and fit.scores
-        arrays = dict(np.load(io.BytesIO(store.get(db, fit.outputs_sha256))))
+        arrays = unpack(db, fit)
         for number in np.flatnonzero(arrays["parts"] > best_part).tolist():
             if only in (None, number):
-                chosen[number] = (fit.split, fit.scores["classes"], arrays)
+                chosen[number] = (fit, arrays)
         best_part = np.maximum(best_part, arrays["parts"])
-    return [_result(rows[number], *source) for number, source in chosen.items()]
+    if not chosen:
+        raise NotFound("This run's dataset has no such row.")
+    return [_result(data, number, *source) for number, source in chosen.items()]
 
 
 def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple[int, int]]:
@@ -64,21 +73,22 @@ def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple
     return [(run, row) for run, row in study.call.db.execute(query.order_by(Run.id.desc()).limit(limit))]
 
 
-def _result(row: DatasetRow, split: int, classes: list[str], arrays: dict[str, NDArray[Any]]) -> RowResult:
-    probabilities = arrays["probabilities"][row.number]
+def _result(data: Labelled, number: int, fit: Fit, arrays: Arrays) -> RowResult:
+    assert fit.scores
+    outputs, classes = arrays["outputs"][number], fit.scores["classes"]
     return RowResult(
-        row=row.number,
-        fruit=row.code,
-        fruit_id=row.fruit_id,
-        label=row.label,
-        predicted=classes[probabilities.argmax()],
-        probability=float(probabilities.max()),
-        split=split,
-        part=PARTS[arrays["parts"][row.number]],
-        window_s=arrays["windows_s"][row.number].tolist(),
+        row=number,
+        fruit=data.fruit[number],
+        fruit_id=data.rows[number].fruit_id,
+        label=data.labels[number],
+        predicted=classes[outputs.argmax()] if classes else float(outputs[0]),
+        probability=float(outputs.max()) if classes else None,
+        split=fit.split,
+        part=PARTS[arrays["parts"][number]],
+        window_s=arrays["windows_s"][number].tolist(),
         attribution={
-            name.removeprefix(_ATTRIBUTION): scores[row.number].tolist()
+            name.removeprefix(ATTRIBUTION): scores[number].tolist()
             for name, scores in arrays.items()
-            if name.startswith(_ATTRIBUTION)
+            if name.startswith(ATTRIBUTION)
         },
     )

@@ -1,23 +1,32 @@
 from fastapi import Request, Response
 
-from app.core.errors import NotFound
+from app.analyses import service as analyses
+from app.analyses.models import OCCLUSION
 from app.core.text import Code, Id
 from app.datasets.models import Dataset, DatasetRow
-from app.training import figures, outputs, service
-from app.training.schemas import NewRun
+from app.datasets.service import other_datasets
+from app.fruit.models import Fruit
+from app.labelling.photos import photos_of
+from app.reports import figures
+from app.reports.exhibits import Exhibits
+from app.training import api, outputs, service
+from app.training.schemas import PAPER, NewRun
 from app.trials.figures import signal_plots
 from app.trials.service import open_trial
+from app.verdicts.service import in_service
 from app.web.forms import Form
+from app.web.plots import Plot
 from app.web.rendering import redirect, render
 from app.web.routing import Caller, page_router
 
 router = page_router()
-_ROWS_LISTED = 300
+router.get("/runs/{run_id}/model")(api.download_model)
 
 
 @router.post("/runs")
 def start_run(request: Request, call: Caller, form: Form) -> Response:
-    return redirect(request, f"/runs/{service.start(call, form.parse(NewRun)).id}")
+    models = PAPER if form.text("paper") else form.texts("models")
+    return redirect(request, f"/runs/{service.start(call, form.parse(NewRun, models=models)).id}")
 
 
 @router.post("/runs/{run_id}/cancel")
@@ -26,55 +35,55 @@ def cancel_run(request: Request, call: Caller, run_id: Id) -> Response:
     return redirect(request, f"/runs/{run_id}", "Cancelled the run.")
 
 
+@router.post("/runs/{run_id}/repeat")
+def repeat_run(request: Request, call: Caller, run_id: Id) -> Response:
+    return redirect(request, f"/runs/{service.repeat(call, run_id).id}", f"This repeats run {run_id}.")
+
+
 @router.get("/runs/{run_id}")
 def run_page(request: Request, call: Caller, run_id: Id, model: Code | None = None) -> Response:
     study, run = service.open_run(call, run_id)
-    view = service.view_of(study, run)
-    model = model or view.recipe.models[0]
-    result = next((result for result in view.results if result.model == model), None)
-    rows = outputs.row_results(study, run, model) if result else []
-    # Mistakes on held-out fruit come first: they are what people look for.
-    listed = sorted(
-        rows, key=lambda row: (row.part == "train", row.predicted == row.label, row.part != "test", row.row)
-    )
+    exhibits = Exhibits(study, run, model)
     return render(
         request,
         "training/run.html",
         study=study,
-        run=view,
+        run=exhibits.view,
         dataset=call.db.get_one(Dataset, run.dataset_id),
-        model=model,
-        result=result,
-        loss=figures.loss_curves(study, run, model),
-        heatmaps=figures.fruit_by_time(rows) if rows else [],
-        rows=listed[:_ROWS_LISTED],
+        model=exhibits.model,
+        result=exhibits.result,
+        exhibits=exhibits,
+        serving=in_service(study),
+        other_datasets=other_datasets(call, study),
     )
 
 
 @router.get("/runs/{run_id}/rows/{number}")
 def row_page(request: Request, call: Caller, run_id: Id, number: Id, model: Code | None = None) -> Response:
     study, run = service.open_run(call, run_id)
-    finished = [result.model for result in service.view_of(study, run).results]
-    row = call.db.get(DatasetRow, (run.dataset_id, number))
-    if row is None or not finished:
-        raise NotFound("This run has no result for such a row.")
-    model = model or finished[0]
-    [result] = outputs.row_results(study, run, model, only=number)
-    trials = [open_trial(call, trial_id) for trial_id in row.trial_ids]
-    signals = {
-        name: plot
-        for trial in trials
-        for name, plot in signal_plots(trial.signals, trial.row.details).items()
-    }
+    model = service.finished_fit(study, run, model).model
+    [result] = outputs.row_results(call.db, run, model, only=number)
+    row, fruit = (
+        call.db.get_one(DatasetRow, (run.dataset_id, number)),
+        call.db.get_one(Fruit, result.fruit_id),
+    )
+    signals: dict[str, Plot] = {}
+    for trial in (open_trial(call, trial_id) for trial_id in row.trial_ids):
+        signals |= signal_plots(trial.signals, trial.row.details)
+    occlusion = analyses.find(study, run, OCCLUSION, model, number)
+    found = occlusion.result if occlusion else None
     return render(
         request,
         "training/row.html",
         study=study,
-        run=run,
+        run=service.view_of(study, run),
         model=model,
-        models=finished,
         result=result,
+        fruit=fruit,
+        photos=photos_of(study, fruit),
         trial_ids=row.trial_ids,
         signals=signals,
-        strips=figures.strips(result, signals) if result.attribution else {},
+        strips=figures.strips(result, found, signals),
+        cell_maps=figures.cell_maps(found) if found else {},
+        occlusion=occlusion,
     )

@@ -7,17 +7,16 @@ from app.core.schema import Input, Output
 from app.core.text import Code, Id
 from ml.metrics import ClassScore, MeanSd
 from ml.recipe import Schedule
+from ml.statistics import Comparison
 
 RunStatus = Literal["queued", "running", "done", "failed", "cancelled"]
+PAPER = ["transformer", "lstm", "rnn", "cnn", "transformer:pressure", "transformer:vibration"]
 
 
 class Recipe(Input):
-    models: list[Code] = Field(
-        min_length=1, max_length=20, examples=[["transformer", "transformer:pressure"]]
-    )
-    splits: int = Field(
-        default=10, ge=1, le=100, description="A dataset with a split of its own has just that."
-    )
+    models: list[Code] = Field(default=["auto"], min_length=1, max_length=20, examples=[["auto"], PAPER])
+    splits: int = Field(default=10, ge=1, le=100, description="A dataset's own split counts as one.")
+    hold_out: Literal["fruit", "batch", "day"] = Field(default="fruit", description="What is tested whole.")
     seed: int = Field(default=0, ge=0, lt=2**32)
     max_epochs: int = Field(default=Schedule.max_epochs, ge=1, le=5000)
     patience: int = Field(default=Schedule.patience, ge=1, le=5000)
@@ -35,17 +34,43 @@ class FitView(Output):
     epochs: int
     error: str | None
     accuracy: float | None
+    rmse: float | None
 
 
 class Result(Output):
-    """On test rows. The confusion matrix is summed over the splits, with a row per true class."""
+    """On test rows. Classes have an accuracy, and numbers have the RMSE, R² and RPD."""
 
     model: str
     splits_done: int
-    accuracy: MeanSd
-    classes: list[str]
-    confusion: list[list[int]]
-    per_class: list[ClassScore]
+    interval: tuple[float, float] | None = Field(description="95 %, of the accuracy or the RMSE.")
+    accuracy: MeanSd | None = None
+    classes: list[str] = Field(default=[])
+    confusion: list[list[int]] = Field(default=[], description="Summed over the splits; a row per label.")
+    per_class: list[ClassScore] = Field(default=[])
+    rmse: MeanSd | None = None
+    r2: MeanSd | None = None
+    rpd: MeanSd | None = None
+    against_best: Comparison | None = Field(default=None, description="This score less the best's, paired.")
+
+    @property
+    def score(self) -> MeanSd:
+        score = self.accuracy or self.rmse
+        assert score
+        return score
+
+
+class Baseline(Output):
+    name: str
+    score: MeanSd
+    against_best: Comparison | None
+
+
+class ConfoundView(Output):
+    name: str
+    score: float
+    chance: float
+    p_value: float
+    tripped: bool
 
 
 class RunView(Output):
@@ -58,6 +83,9 @@ class RunView(Output):
     status: RunStatus
     error: str | None
     results: list[Result]
+    best: str | None = Field(description="Of the models that finished every split.")
+    baselines: list[Baseline]
+    confounds: list[ConfoundView]
     fits: list[FitView]
     versions: dict[str, str]
 
@@ -68,10 +96,16 @@ class RowResult(Output):
     row: int
     fruit: str
     fruit_id: int
-    label: str
-    predicted: str
-    probability: float
+    label: str | float
+    predicted: str | float
+    probability: float | None
     split: int
     part: str
     window_s: tuple[float, float]
     attribution: dict[str, list[float]]
+
+    @property
+    def miss(self) -> float:
+        if isinstance(self.label, str) or isinstance(self.predicted, str):
+            return float(self.label != self.predicted)
+        return abs(self.label - self.predicted)

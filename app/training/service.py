@@ -1,20 +1,20 @@
 from collections import defaultdict
-from collections.abc import Sequence
 
-import numpy as np
 from sqlalchemy import select
 
+from app.analyses.models import EVIDENCE, Analysis
 from app.core.call import Call, Role
-from app.core.database import JsonObject
-from app.core.errors import Conflict, Refusal
+from app.core.errors import Conflict, NotFound, Refusal
 from app.datasets import service as datasets
 from app.datasets.models import Dataset
+from app.jobs import queue
+from app.jobs.queue import Task
 from app.live import news
 from app.studies.access import OpenStudy, open_owner, open_study
-from app.training import queue, splitting
+from app.training import results
 from app.training.models import Fit, Run
-from app.training.schemas import FitView, NewRun, Recipe, Result, RunStatus, RunView
-from ml import metrics
+from app.training.schemas import NewRun, RunView
+from app.training.splitting import Labelled
 from ml.errors import Untrainable
 from ml.recipe import ModelSpec
 
@@ -24,29 +24,36 @@ def start(call: Call, new: NewRun) -> RunView:
     study, dataset = datasets.open_dataset(call, new.dataset, Role.RESEARCHER)
     models = list(dict.fromkeys(new.models))
     for model in models:
-        _check_model(model, dataset)
-    rows = datasets.rows_of(call.db, dataset.id)
+        streams_read(model, dataset, field="models")
+    data = Labelled.of(call.db, dataset.id)
+    splits = range(1, 1 + (1 if data.follows_own_split(new) else new.splits))
     try:
-        splitting.split_of(rows, splitting.seed_for(new.seed, 1))
+        # Whether the rest can teach every class depends on which batch or day is held out.
+        for number in splits if new.hold_out != "fruit" else [1]:
+            data.split(new, number)
     except Untrainable as error:
         raise Refusal(str(error), field="dataset") from error
-    splits = 1 if splitting.has_own_split(rows) else new.splits
-    recipe = new.model_dump(exclude={"dataset"}) | {"models": models, "splits": splits}
+    recipe = new.model_dump(exclude={"dataset"}) | {"models": models, "splits": len(splits)}
     run = Run(study_id=study.row.id, dataset_id=dataset.id, recipe=recipe, created_at=call.now())
     call.db.add(run)
     call.db.flush()
-    fits = [
-        Fit(run_id=run.id, model=model, split=split) for model in models for split in range(1, splits + 1)
-    ]
-    call.db.add_all(fits)
+    fits = [Fit(run_id=run.id, model=model, split=split) for model in models for split in splits]
+    evidence = Analysis(run_id=run.id, kind=EVIDENCE)
+    call.db.add_all([*fits, evidence])
     call.db.flush()
-    queue.queue_fits(call.db, [fit.id for fit in fits])
+    queue.defer(call.db, Task.FIT, [fit.id for fit in fits])
+    queue.defer(call.db, Task.ANALYSE, [evidence.id])
     study.log(f"Started run {run.id} on dataset {dataset.number}")
-    return _view_of(study, run, fits)
+    return results.describe(study, run, fits, evidence)
+
+
+def repeat(call: Call, run_id: int) -> RunView:
+    _, run = open_run(call, run_id)
+    return start(call, NewRun(dataset=run.dataset_id, **run.recipe))
 
 
 def cancel(call: Call, run_id: int) -> RunView:
-    study, run = open_owner(call, Run, run_id, Role.RESEARCHER)
+    study, run = open_run(call, run_id, Role.RESEARCHER)
     if view_of(study, run).status in ("done", "failed"):
         raise Conflict("The run has already ended.")
     run.cancelled = True
@@ -55,94 +62,62 @@ def cancel(call: Call, run_id: int) -> RunView:
     return view_of(study, run)
 
 
-def open_run(call: Call, run_id: int) -> tuple[OpenStudy, Run]:
-    return open_owner(call, Run, run_id)
+def open_run(call: Call, run_id: int, role: Role = Role.VIEWER) -> tuple[OpenStudy, Run]:
+    return open_owner(call, Run, run_id, role)
+
+
+def finished_fit(study: OpenStudy, run: Run, model: str | None, split: int | None = None) -> Fit:
+    """By default the first model's first split, since a best one would be picked by its test rows."""
+    query = select(Fit).where(Fit.run_id == run.id, Fit.status == "done").order_by(Fit.id)
+    query = query.where(Fit.model == model) if model else query
+    fit = study.call.db.scalar((query.where(Fit.split == split) if split else query).limit(1))
+    if fit is None:
+        raise NotFound(f"This run has no such finished fit{f' of {model}' if model else ''}.", field="model")
+    return fit
 
 
 def list_runs(call: Call, slug: str, *, dataset_id: int | None = None, limit: int = 50) -> list[RunView]:
     study = open_study(call, slug)
     query = select(Run).where(Run.study_id == study.row.id).order_by(Run.id.desc()).limit(limit)
-    runs = call.db.scalars(query if dataset_id is None else query.where(Run.dataset_id == dataset_id)).all()
-    fits = defaultdict(list)
-    for fit in call.db.scalars(select(Fit).where(Fit.run_id.in_([run.id for run in runs])).order_by(Fit.id)):
-        fits[fit.run_id].append(fit)
-    return [_view_of(study, run, fits[run.id]) for run in runs]
+    runs = call.db.scalars(query if dataset_id is None else query.where(Run.dataset_id == dataset_id))
+    return _views(study, list(runs))
 
 
 def view_of(study: OpenStudy, run: Run) -> RunView:
-    return _view_of(
-        study, run, study.call.db.scalars(select(Fit).where(Fit.run_id == run.id).order_by(Fit.id)).all()
-    )
+    return _views(study, [run])[0]
 
 
-def _check_model(model: str, dataset: Dataset) -> None:
-    if dataset.classes is None:
-        raise Refusal(
-            f"The target {dataset.target} is a number, and these models learn classes.", field="dataset"
-        )
+def streams_read(model: str, dataset: Dataset, *, field: str) -> dict[str, int]:
+    """The widths of the dataset's streams that the model reads."""
     streams = {stream["name"]: stream for stream in dataset.streams}
     try:
         names = ModelSpec.parse(model).streams(list(streams))
     except Untrainable as error:
-        raise Refusal(str(error), field="models") from error
+        raise Refusal(str(error), field=field) from error
     for name in names:
         if streams[name]["kind"] != "series":
-            raise Refusal(f"{model} reads time series, and the stream {name} is not one.", field="models")
+            raise Refusal(f"{model} reads time series, and the stream {name} is not one.", field=field)
         if not streams[name]["everywhere"]:
-            raise Refusal(f"{model} needs the stream {name}, which some rows lack.", field="models")
+            raise Refusal(f"{model} needs the stream {name}, which some rows lack.", field=field)
+    return {name: streams[name]["width"] for name in names}
 
 
-def _view_of(study: OpenStudy, run: Run, fits: Sequence[Fit]) -> RunView:
-    scored = {
-        model: [fit.scores for fit in fits if fit.model == model and fit.scores]
-        for model in run.recipe["models"]
-    }
-    return RunView(
-        id=run.id,
-        study=study.row.slug,
-        simulated=study.row.simulated,
-        dataset=run.dataset_id,
-        recipe=Recipe.model_validate(run.recipe),
-        created_at=run.created_at,
-        status=_status_of(run, fits),
-        error=next((f"{fit.model}, split {fit.split}: {fit.error}" for fit in fits if fit.error), None),
-        results=[_result_of(model, scores) for model, scores in scored.items() if scores],
-        fits=[_fit_view(fit, run) for fit in fits],
-        versions=next((fit.scores["versions"] for fit in fits if fit.scores), {}),
-    )
+def require_streams(model: str, own: Dataset, widths: dict[str, int], field: str) -> None:
+    """Whether signals of these widths can be given to a model that was trained on `own`."""
+    for name, width in streams_read(model, own, field=field).items():
+        if name not in widths:
+            raise Refusal(f"The model reads the stream {name}, which is missing.", field=field)
+        if widths[name] != width:
+            raise Refusal(
+                f"The model reads {name} {width} wide, and this is {widths[name]} wide.", field=field
+            )
 
 
-def _status_of(run: Run, fits: Sequence[Fit]) -> RunStatus:
-    statuses = {fit.status for fit in fits}
-    if run.cancelled:
-        return "cancelled"
-    if statuses == {"queued"}:
-        return "queued"
-    if statuses & {"queued", "running"}:
-        return "running"
-    return "failed" if "failed" in statuses else "done"
-
-
-def _fit_view(fit: Fit, run: Run) -> FitView:
-    return FitView(
-        **{name: getattr(fit, name) for name in ("id", "model", "split", "epochs", "error")},
-        status="cancelled" if run.cancelled and fit.status in ("queued", "running") else fit.status,
-        accuracy=_test_accuracy(fit.scores) if fit.scores else None,
-    )
-
-
-def _result_of(model: str, scores: Sequence[JsonObject]) -> Result:
-    confusion = np.sum([score["confusion"]["test"] for score in scores], axis=0)
-    return Result(
-        model=model,
-        splits_done=len(scores),
-        accuracy=metrics.mean_sd([_test_accuracy(score) for score in scores]),
-        classes=scores[0]["classes"],
-        confusion=confusion.tolist(),
-        per_class=metrics.class_scores(confusion),
-    )
-
-
-def _test_accuracy(scores: JsonObject) -> float:
-    confusion = np.array(scores["confusion"]["test"])
-    return float(confusion.trace() / confusion.sum())
+def _views(study: OpenStudy, runs: list[Run]) -> list[RunView]:
+    db, ids = study.call.db, [run.id for run in runs]
+    fits = defaultdict(list)
+    for fit in db.scalars(select(Fit).where(Fit.run_id.in_(ids)).order_by(Fit.id)):
+        fits[fit.run_id].append(fit)
+    checks = db.scalars(select(Analysis).where(Analysis.run_id.in_(ids), Analysis.kind == EVIDENCE))
+    evidence = {one.run_id: one for one in checks}
+    return [results.describe(study, run, fits[run.id], evidence[run.id]) for run in runs]

@@ -2,6 +2,7 @@ from fastapi import Request, Response
 
 from app.core.text import Id
 from app.trials import figures, service
+from app.verdicts.service import verdict_of
 from app.web.plots import Plot
 from app.web.rendering import render
 from app.web.routing import Caller, page_router
@@ -17,5 +18,11 @@ def trial_page(request: Request, call: Caller, trial_id: Id) -> Response:
         plots += filter(None, [plot, figures.cell_heatmap(name, trial.signals[name], plot)])
     pressure_map = figures.pressure_map(trial.signals)
     return render(
-        request, "trials/trial.html", study=trial.study, trial=trial, plots=plots, pressure_map=pressure_map
+        request,
+        "trials/trial.html",
+        study=trial.study,
+        trial=trial,
+        plots=plots,
+        pressure_map=pressure_map,
+        verdict=verdict_of(trial.study, trial_id),
     )

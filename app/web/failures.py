@@ -7,17 +7,20 @@ from urllib.parse import unquote, urlsplit
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from app.core.errors import NotSignedIn, Refusal
+from app.core.database import DATABASE_OUTAGES
+from app.core.errors import NotSignedIn, Refusal, Unavailable
 from app.studies.access import Blinded
 from app.web.forms import TypedForm, local_path
+from app.web.headers import SECURITY_HEADERS
 from app.web.rendering import Rejected, redirect, render, with_query
 
 log = logging.getLogger(__name__)
+_DATABASE_FAILURES = (*DATABASE_OUTAGES, InterfaceError, PoolTimeout)
 
 
 class SamePageAgain(Response):
@@ -70,12 +73,11 @@ def _as_refusal(error: Exception) -> Refusal:
     if isinstance(error, HTTPException):
         refusal = Refusal("There is nothing at this address." if error.status_code == 404 else error.detail)
         refusal.status = error.status_code
-    elif isinstance(error, OperationalError | InterfaceError | PoolTimeout):
+    elif isinstance(error, _DATABASE_FAILURES):
         log.error("The database failed: %s", str(error).splitlines()[0])
-        refusal = Refusal(
+        refusal = Unavailable(
             "The database could not do this just now. Check whether it was saved, then try again."
         )
-        refusal.status = 503
     else:
         refusal = Refusal(
             "fruitlab ran into a fault of its own, and saved nothing. The server's log has the cause."
@@ -86,12 +88,14 @@ def _as_refusal(error: Exception) -> Refusal:
 
 async def _handle(request: Request, error: Exception) -> Response:
     response = answer(request, _as_refusal(error))
+    # The answer to a fault is sent from outside all middleware.
+    response.headers.update(SECURITY_HEADERS)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response
 
 
 def install(app: FastAPI) -> None:
-    expected = (Refusal, RequestValidationError, HTTPException, OperationalError, InterfaceError, PoolTimeout)
+    expected = (Refusal, RequestValidationError, HTTPException, *_DATABASE_FAILURES)
     for kind in (*expected, Exception):
         app.add_exception_handler(kind, _handle)

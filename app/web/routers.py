@@ -5,6 +5,8 @@ from app.accounts import open_pages as sign_in_pages
 from app.accounts import pages as accounts_pages
 from app.allocation import api as allocation_api
 from app.allocation import pages as allocation_pages
+from app.analyses import api as analyses_api
+from app.analyses import pages as analyses_pages
 from app.chambers import api as chambers_api
 from app.chambers import pages as chambers_pages
 from app.corrections import api as corrections_api
@@ -23,10 +25,14 @@ from app.printing import api as printing_api
 from app.printing import pages as printing_pages
 from app.protocols import api as protocols_api
 from app.protocols import pages as protocols_pages
+from app.reports import api as reports_api
+from app.reports import pages as reports_pages
 from app.sheets import api as sheets_api
 from app.sheets import pages as sheets_pages
 from app.signals import api as signals_api
 from app.signals import pages as signals_pages
+from app.sorting import api as sorting_api
+from app.sorting import pages as sorting_pages
 from app.stations import api as stations_api
 from app.stations import pages as stations_pages
 from app.studies import api as studies_api
@@ -37,6 +43,8 @@ from app.training import api as training_api
 from app.training import pages as training_pages
 from app.trials import api as trials_api
 from app.trials import pages as trials_pages
+from app.verdicts import api as verdicts_api
+from app.verdicts import pages as verdicts_pages
 
 ROUTERS = [
     module.router
@@ -45,6 +53,8 @@ ROUTERS = [
         *(studies_api, stations_api, accounts_api, sheets_api, chambers_api, printing_api, protocols_api),
         *(allocation_api, corrections_api, labelling_api, summary_api, signals_api),
         *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
+        *(analyses_api, reports_api, verdicts_api, analyses_pages, reports_pages, verdicts_pages),
+        *(sorting_api, sorting_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from devices.arm.elfin import Joints
 from devices.simulators.arm import HOME, SimulatedArm
 from devices.simulators.board import SimulatedBoard
 from devices.simulators.fruit import imagine
@@ -32,6 +33,9 @@ DeviceFault = Literal[
 ]
 
 _GRASP_POSE = (20, -10, 80, 0, 90, 0)
+BINS: dict[str, Joints] = {
+    name: (40 + 15 * n, -10, 80, 0, 90, 0) for n, name in enumerate(("normal", "damaged", "unsure"))
+}
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def simulated_rig(*, with_arm: bool = False) -> Iterator[Simulation]:
         arm_config = None
         if with_arm:
             port = cables.enter_context(serve(arm.converse))
-            arm_config = ArmConfig(port=port, dialect="newer", pick=HOME, grasp=_GRASP_POSE)
+            arm_config = ArmConfig(port=port, dialect="newer", pick=HOME, grasp=_GRASP_POSE, bins=BINS)
         rig = Rig(
             GripperConfig(port=cables.enter_context(serve(gripper.converse))),
             BoardConfig(port=cables.enter_context(serve(board.converse))),

@@ -38,6 +38,10 @@ class Status(Message):
     """Why a grasp can't start, and what to do about it. None when the rig is sound."""
     arm_s: float = Field(default=0, ge=0, le=600)
     """The most time that an arm's moves add to a grasp."""
+    is_first: bool = False
+    """The station has just started, so any order that waits for it was given while it was down."""
+    bins: list[Sentence] = Field(default_factory=list, max_length=100)
+    """The names of the arm's taught bins."""
 
 
 class Attention(Message):
@@ -71,6 +75,10 @@ class GraspOrder(Message):
     id: UUID
     settings: GraspSettings
     specimen: Specimen | None = None
+    sorting: bool = False
+    """The arm waits at its grasp pose afterwards, for the order that names a bin."""
+    bin: str | None = None
+    """Nothing is recorded: the fruit is gripped again, and let go over this bin."""
 
 
 class Claim(Message):
@@ -83,7 +91,7 @@ class Claim(Message):
 
 
 class Progress(Message):
-    phase: Literal["closing", "holding", "opening", "failed", "cancelled"]
+    phase: Literal["closing", "holding", "opening", "binned", "failed", "cancelled"]
     detail: Sentence | None = None
     moved: bool = True
     """False only if it is certain that no closing byte was sent."""
@@ -131,3 +139,4 @@ class LiveFrame(Message):
     pressure: list[Count] = Field(max_length=256)
     vibration: list[Count] = Field(max_length=400)
     opening_mm: float | None = None
+    full_scale: int = FULL_SCALE

@@ -132,6 +132,7 @@ class Motion:
             gripper=state,
             problem=problem and problem[:500],
             arm_s=2 * self._rig.arm.move_timeout_s if self._rig.arm else 0,
+            bins=list(self._rig.arm.bins) if self._rig.arm else [],
         )
 
     def _other_problem(self) -> str | None:
@@ -189,14 +190,39 @@ class Motion:
             if not is_new:
                 log.warning("Ignored grasp %s, which this station has taken before.", order.id)
                 return
-            ending = self._attempt(job, order, gripper, ended)
+            ending = (self._bin if order.bin else self._attempt)(job, order, gripper, ended)
         # After any other ending, someone may already be reaching in, so the arm stays where it is.
-        self._is_arm_out = bool(self._carrier) and isinstance(ending, Recording)
+        awaits_bin = order.sorting and bool(self.status.bins)
+        is_whole = not awaits_bin if isinstance(ending, Recording) else ending.phase == "binned"
+        self._is_arm_out = bool(self._carrier) and is_whole
         self._publish()
         # The trial is saved first, so that nothing on the way back can lose it.
         self._outbox.report_ending(order.id, ending)
-        if self._is_arm_out and gripper and (failure := self._carry("pick", job, gripper, ended)):
-            log.warning("The arm did not return to its pick pose: %s", failure.detail)
+        # Only the ways to and from the grasp pose were taught.
+        for pose in ("grasp", "pick") if order.bin else ("pick",):
+            if is_whole and self._carrier and gripper and (failure := self._carry(pose, job, gripper, ended)):
+                log.warning("The arm did not return to its pick pose: %s", failure.detail)
+                break
+
+    def _bin(self, job: Job, order: GraspOrder, gripper: Gripper | None, ended: threading.Event) -> Progress:
+        """If it fails on the way, the fingers stay closed, so that the fruit does not drop just anywhere."""
+        if refusal := self._refusal(job, ended, is_under_way=False):
+            return refusal
+        if not (gripper and order.bin and order.bin in self.status.bins):
+            return _failure(f"The arm has no bin called {order.bin}.", moved=False)
+        try:
+            gripper.close(speed_mm_s=order.settings.speed_mm_s, force_n=order.settings.force_n)
+            if self._await_arrival(job, gripper, ended).fingers is not Fingers.BLOCKED_CLOSING:
+                return _failure("The fruit is no longer between the fingers. Press Release.")
+            if failure := self._carry(order.bin, job, gripper, ended):
+                return failure.model_copy(update={"moved": True})
+            gripper.open()
+            self._await_arrival(job, gripper, ended)
+        except _StoppedError:
+            return Progress(phase="cancelled", detail=f"{_STOPPED} Press Release to open the gripper.")
+        except DeviceError as error:
+            return _failure(str(error))
+        return Progress(phase="binned")
 
     def _attempt(
         self, job: Job, order: GraspOrder, gripper: Gripper | None, ended: threading.Event
@@ -237,7 +263,7 @@ class Motion:
         return _failure(problem, moved=False) if problem else None
 
     def _carry(self, pose: str, job: Job, gripper: Gripper, ended: threading.Event) -> Progress | None:
-        """Moves the arm with the fingers open. Returns None once it has arrived and settled."""
+        """Moves the arm. Returns None once it has arrived and settled."""
         assert self._carrier
         given_up = threading.Event()
 

@@ -39,6 +39,7 @@ def upgrade() -> None:
         sa.Column("token_digest", sa.Text(), nullable=False),
         sa.Column("status", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("seen_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("troubled_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("stops", sa.BigInteger(), nullable=False),
         sa.Column("stopped_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("command", sa.Text(), nullable=True),
@@ -72,6 +73,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("action_pk")),
     )
     op.create_index(op.f("action_study_id_id_index"), "action", ["study_id", "id"], unique=False)
+    op.create_table(
+        "arming",
+        sa.Column("station_id", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended", sa.Text(), nullable=True),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["station_id"], ["station.id"], name=op.f("arming_station_id_fk")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("arming_study_id_fk")),
+        sa.PrimaryKeyConstraint("station_id", name=op.f("arming_pk")),
+    )
     op.create_table(
         "chamber_log",
         sa.Column("id", sa.BigInteger(), nullable=False),
@@ -215,6 +226,9 @@ def upgrade() -> None:
         sa.Column("code", sa.Text(), nullable=False),
         sa.Column("label", sa.Text(), nullable=False),
         sa.Column("split", sa.Text(), nullable=True),
+        sa.Column("group", sa.Text(), nullable=True),
+        sa.Column("batch", sa.Text(), nullable=True),
+        sa.Column("day", sa.Text(), nullable=True),
         sa.Column("trial_ids", sa.ARRAY(sa.BigInteger()), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["dataset.id"], name=op.f("dataset_row_dataset_id_fk")),
         sa.ForeignKeyConstraint(["fruit_id"], ["fruit.id"], name=op.f("dataset_row_fruit_id_fk")),
@@ -261,6 +275,8 @@ def upgrade() -> None:
         sa.Column("claimed_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("squeeze_seq", sa.BigInteger(), nullable=True),
         sa.Column("trial_id", sa.BigInteger(), nullable=True),
+        sa.Column("sorting", sa.Boolean(), nullable=False),
+        sa.Column("bin", sa.Text(), nullable=True),
         sa.Column("study_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["fruit_id"], ["fruit.id"], name=op.f("grasp_fruit_id_fk")),
         sa.ForeignKeyConstraint(["station_id"], ["station.id"], name=op.f("grasp_station_id_fk")),
@@ -279,6 +295,7 @@ def upgrade() -> None:
     op.create_index(
         op.f("grasp_study_id_requested_at_index"), "grasp", ["study_id", "requested_at"], unique=False
     )
+    op.create_index(op.f("grasp_trial_id_index"), "grasp", ["trial_id"], unique=False)
     op.create_table(
         "run",
         sa.Column("id", sa.BigInteger(), nullable=False),
@@ -294,20 +311,70 @@ def upgrade() -> None:
     op.create_index(op.f("run_dataset_id_index"), "run", ["dataset_id"], unique=False)
     op.create_index(op.f("run_study_id_id_index"), "run", ["study_id", "id"], unique=False)
     op.create_table(
+        "analysis",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("subject", sa.BigInteger(), nullable=True),
+        sa.Column("result", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("starts", sa.BigInteger(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("analysis_run_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("analysis_pk")),
+        sa.UniqueConstraint(
+            "run_id",
+            "kind",
+            "model",
+            "subject",
+            name=op.f("analysis_run_id_kind_model_subject_unique"),
+            postgresql_nulls_not_distinct=True,
+        ),
+    )
+    op.create_table(
         "fit",
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("run_id", sa.BigInteger(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("split", sa.BigInteger(), nullable=False),
-        sa.Column("status", sa.Text(), nullable=False),
-        sa.Column("starts", sa.BigInteger(), nullable=False),
-        sa.Column("error", sa.Text(), nullable=True),
         sa.Column("epochs", sa.BigInteger(), nullable=False),
         sa.Column("history", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("scores", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("outputs_sha256", sa.Text(), nullable=True),
         sa.Column("model_sha256", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("starts", sa.BigInteger(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fit_run_id_fk")),
         sa.PrimaryKeyConstraint("id", name=op.f("fit_pk")),
         sa.UniqueConstraint("run_id", "model", "split", name=op.f("fit_run_id_model_split_unique")),
     )
+    op.create_table(
+        "model_in_service",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("fit_id", sa.BigInteger(), nullable=False),
+        sa.Column("sure_from", sa.Double(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["fit_id"], ["fit.id"], name=op.f("model_in_service_fit_id_fk")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("model_in_service_study_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("model_in_service_pk")),
+        sa.UniqueConstraint("study_id", name=op.f("model_in_service_study_id_unique")),
+    )
+    op.create_table(
+        "prediction",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("fit_id", sa.BigInteger(), nullable=False),
+        sa.Column("sure_from", sa.Double(), nullable=False),
+        sa.Column("trial_id", sa.BigInteger(), nullable=True),
+        sa.Column("asked_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("streams", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("verdict", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("study_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["fit_id"], ["fit.id"], name=op.f("prediction_fit_id_fk")),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("prediction_study_id_fk")),
+        sa.ForeignKeyConstraint(["trial_id"], ["trial.id"], name=op.f("prediction_trial_id_fk")),
+        sa.PrimaryKeyConstraint("id", name=op.f("prediction_pk")),
+    )
+    op.create_index(op.f("prediction_trial_id_index"), "prediction", ["trial_id"], unique=False)

@@ -5,6 +5,7 @@ import pytest
 
 from app.runtime.cluster import Cluster
 from app.runtime.schema import migrated
+from tests.support.jobs import take_jobs
 from tests.support.lab import running_lab
 from tests.support.study import CitrusStudy
 
@@ -30,6 +31,7 @@ def shared_lab(database_url):
 @pytest.fixture
 def lab(shared_lab):
     shared_lab.clock.offset = timedelta()
+    take_jobs(shared_lab)
     return shared_lab
 
 

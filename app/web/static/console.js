@@ -1,7 +1,6 @@
 // The operator's live view of a grasp.
 import { drawMap } from "./pressure-map.js";
 
-const FULL_SCALE = 1023;
 const TRACE_SAMPLES = 1300;
 const panel = document.getElementById("signals");
 let grasp = null;
@@ -17,16 +16,16 @@ document.addEventListener("frame", ({ detail: frame }) => {
   if (load(frame.pressure) > load(heaviest)) heaviest = frame.pressure;
   // Once the fingers let go, the moment of greatest load stays up for the operator to judge.
   const cells = load(frame.pressure) < load(heaviest) / 2 ? heaviest : frame.pressure;
-  if (cells.length) drawMap(panel.querySelector(".map"), cells, 0, FULL_SCALE, JSON.parse(panel.dataset.colours));
-  drawTrace(panel.querySelector(".trace"));
+  if (cells.length) drawMap(panel.querySelector(".map"), cells, 0, frame.full_scale, JSON.parse(panel.dataset.colours));
+  drawTrace(panel.querySelector(".trace"), frame.full_scale);
   const opening = frame.opening_mm === null ? "" : `, fingers ${frame.opening_mm.toFixed(1)} mm apart`;
   panel.querySelector("output").value = `${frame.time_s.toFixed(1)} s${opening}`;
 });
 
-function drawTrace(canvas) {
+function drawTrace(canvas, fullScale) {
   const context = canvas.getContext("2d");
   context.reset();
-  trace.forEach((count, index) => context.lineTo((index / TRACE_SAMPLES) * canvas.width, (1 - count / FULL_SCALE) * canvas.height));
+  trace.forEach((count, index) => context.lineTo((index / TRACE_SAMPLES) * canvas.width, (1 - count / fullScale) * canvas.height));
   Object.assign(context, { strokeStyle: "#0072b2", lineWidth: 2 });
   context.stroke();
 }

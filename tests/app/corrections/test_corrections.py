@@ -102,7 +102,12 @@ def test_a_trial_moves_to_the_right_fruit_with_its_squeeze(study):
     study.ready_to_grasp("A1", "A2")
     study.grasp("A1")
     trial = study.fruit("A1")["trials"][0]["id"]
-    ok(study.api.post(f"/trials/{trial}/correction", json={"change": "move", "fruit": "A2", "reason": "Scanned the neighbour"}))
+    ok(
+        study.api.post(
+            f"/trials/{trial}/correction",
+            json={"change": "move", "fruit": "A2", "reason": "Scanned the neighbour"},
+        )
+    )
     assert (study.fruit("A1")["stage"], study.fruit("A2")["stage"]) == ("grasp", "cut")
     study.grasp("A1")
     assert study.fruit("A1")["deviations"] == []
@@ -113,7 +118,8 @@ def test_an_excluded_trial_sends_its_fruit_back_to_the_gripper(study):
     study.grasp("A1")
     ok(
         study.api.post(
-            f"/trials/{study.fruit('A1')['trials'][0]['id']}/correction", json={"change": "exclude", "reason": "It slipped"}
+            f"/trials/{study.fruit('A1')['trials'][0]['id']}/correction",
+            json={"change": "exclude", "reason": "It slipped"},
         )
     )
     assert study.fruit("A1")["stage"] == "grasp"

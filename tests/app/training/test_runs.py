@@ -7,6 +7,7 @@ from sqlalchemy import text
 
 from app.training import fitting
 from tests.support.bundles import frozen, npz, series
+from tests.support.jobs import work_off
 from tests.support.lab import ok
 
 
@@ -19,6 +20,7 @@ def start(admin, arrays=None, **recipe):
 def do_fits(lab, admin, run):
     for fit in run["fits"]:
         fitting.run_fit(lab.app.state.lab.engine, fit["id"])
+    work_off(lab)
     return ok(admin.api.get(f"/runs/{run['id']}"))
 
 
@@ -30,7 +32,7 @@ def queued_jobs(lab):
 UNTRAINABLE = {
     "one class": (series(label=["a"] * 20), {}, "single class"),
     "few fruit": (series(4), {}, "Too few fruit"),
-    "a number": (series(label=np.arange(20.0)), {}, "is a number"),
+    "no batches": (series(), {"hold_out": "batch"}, "has no batch"),
     "unknown model": (series(), {"models": ["forest"]}, "There is no model 'forest'"),
     "unknown stream": (series(), {"models": ["cnn:sound"]}, "has no stream 'sound'"),
     "an image": (series(photo=np.ones((20, 2, 2, 3))), {"models": ["cnn:photo"]}, "is not one"),
@@ -50,7 +52,7 @@ def test_what_cannot_be_trained_is_refused_before_it_is_queued(lab, admin, array
 def test_a_run_is_a_job_per_model_and_split_and_scores_only_test_rows(lab, admin):
     before = queued_jobs(lab)
     run = ok(start(admin, models=["transformer:touch", "cnn", "cnn"], splits=2))
-    assert (run["status"], queued_jobs(lab) - before) == ("queued", 4)
+    assert (run["status"], queued_jobs(lab) - before) == ("queued", 4 + 1)
     run = do_fits(lab, admin, run)
     assert (run["status"], [one["model"] for one in run["results"]]) == ("done", ["transformer:touch", "cnn"])
     for result in run["results"]:
@@ -79,13 +81,13 @@ def test_a_run_cancelled_in_the_queue_is_never_fitted(lab, admin):
 
 
 def test_cancelling_ends_a_fit_that_is_under_way(lab, admin, monkeypatch):
-    run, load = ok(start(admin, max_epochs=5000, patience=5000)), fitting._samples
+    run, load = ok(start(admin, max_epochs=5000, patience=5000)), fitting.bundle_of
 
     def cancel_and_load(*arguments):
         ok(admin.api.post(f"/runs/{run['id']}/cancel"))
         return load(*arguments)
 
-    monkeypatch.setattr(fitting, "_samples", cancel_and_load)
+    monkeypatch.setattr(fitting, "bundle_of", cancel_and_load)
     ended = do_fits(lab, admin, run)
     assert (ended["status"], ended["results"]) == ("cancelled", [])
 
@@ -94,7 +96,7 @@ def fail_with(monkeypatch, error):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(fitting, "_samples", fail)
+    monkeypatch.setattr(fitting, "bundle_of", fail)
 
 
 def test_a_failed_fit_shows_its_cause(lab, admin, monkeypatch):

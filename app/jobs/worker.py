@@ -1,43 +1,53 @@
-"""A process that fits one model at a time, on one core."""
+"""A process that does one job at a time, on one core."""
 
 import asyncio
+import pkgutil
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from procrastinate import App, PsycopgConnector, RetryStrategy
 from procrastinate.exceptions import ConnectorException
+from sqlalchemy import Engine
 
-from app.core.database import connect, libpq_url
-from app.training.queue import DATABASE_OUTAGES, FIT_TASK, TRAINING_QUEUE
+from app.core.database import DATABASE_OUTAGES, connect, libpq_url
+from app.jobs.queue import VERDICTS, Task
+from app.verdicts.service import warm_up_all
 
 _HEARTBEAT_S = 3
 _DEAD_AFTER_S = 20
 
 
-def work(database_url: str) -> None:
+def work(database_url: str, queue: str) -> None:
     engine = connect(database_url)
     jobs = App(connector=PsycopgConnector(conninfo=libpq_url(database_url), min_size=1, max_size=2))
-
-    @jobs.task(name=FIT_TASK, retry=RetryStrategy(wait=5, retry_exceptions=DATABASE_OUTAGES))
-    def fit(fit_id: int) -> None:
-        # TensorFlow takes seconds and half a gigabyte, so a lab that does not train never loads it.
-        from app.training.fitting import run_fit
-
-        run_fit(engine, fit_id)
-
-    # A fit can't be paused, and is safe to do again, so there is nothing to wait for.
+    for task in Task:
+        jobs.task(name=task.name, retry=RetryStrategy(wait=5, retry_exceptions=DATABASE_OUTAGES))(
+            _runner(task, engine)
+        )
+    if queue == VERDICTS:
+        warm_up_all(engine)
+    # A job can't be paused, and is safe to do again, so there is nothing to wait for.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform == "win32":
         asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
-    asyncio.run(_serve(jobs))
+    asyncio.run(_serve(jobs, queue))
 
 
-async def _serve(jobs: App) -> None:
+def _runner(task: Task, engine: Engine) -> Callable[[int], None]:
+    def run(row_id: int) -> None:
+        # Imported only now, so a lab that does not train never spends memory on the libraries for it.
+        pkgutil.resolve_name(task.function)(engine, row_id)
+
+    return run
+
+
+async def _serve(jobs: App, queue: str) -> None:
     async with jobs.open_async(), asyncio.TaskGroup() as tasks:
         sweeping = tasks.create_task(_take_up_orphans(jobs))
         await jobs.run_worker_async(
-            queues=[TRAINING_QUEUE],
+            queues=[queue],
             install_signal_handlers=False,
             update_heartbeat_interval=_HEARTBEAT_S,
             delete_jobs="successful",

@@ -1,0 +1,89 @@
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from app.analyses.models import OCCLUSION, TRANSFER, Analysis
+from app.core.call import Call, Role
+from app.core.errors import Refusal
+from app.core.schema import Input, Output
+from app.core.text import Code, Id, some_of
+from app.datasets.models import Dataset
+from app.datasets.service import open_dataset
+from app.jobs import queue
+from app.jobs.queue import Task
+from app.studies.access import OpenStudy
+from app.training.models import Run
+from app.training.service import finished_fit, open_run, require_streams
+
+
+class NewAnalysis(Input):
+    kind: Literal["occlusion", "lengths", "transfer"]
+    model: Code | None = Field(default=None, description="By default, the run's first.")
+    row: Id | None = Field(default=None, description="For an occlusion of one row, and not of the test rows.")
+    dataset: Id | None = Field(
+        default=None, description="For a transfer: another study's dataset to test on."
+    )
+
+
+class AnalysisView(Output):
+    kind: str
+    model: str | None
+    subject: int | None
+    status: str
+    error: str | None
+    result: dict[str, Any] | None
+
+
+def request(call: Call, run_id: int, new: NewAnalysis) -> Analysis:
+    """Asking again gives the same analysis, unless it failed."""
+    study, run = open_run(call, run_id, Role.RESEARCHER)
+    model, own = finished_fit(study, run, new.model).model, call.db.get_one(Dataset, run.dataset_id)
+    subject = {OCCLUSION: new.row, TRANSFER: new.dataset}.get(new.kind)
+    if new.kind == TRANSFER:
+        _require_transferable(call, model, own, new.dataset)
+    elif subject is not None and subject >= own.rows:
+        raise Refusal("This run's dataset has no such row.", field="row")
+    row = insert(Analysis).values(run_id=run.id, kind=new.kind, model=model, subject=subject)
+    afresh = {"status": "queued", "starts": 0, "error": None}
+    key = ["run_id", "kind", "model", "subject"]
+    unless_sound = row.on_conflict_do_update(
+        index_elements=key, set_=afresh, where=Analysis.status == "failed"
+    )
+    if queued := call.db.scalar(unless_sound.returning(Analysis.id)):
+        queue.defer(call.db, Task.ANALYSE, [queued])
+    analysis = find(study, run, new.kind, model, subject)
+    assert analysis
+    return analysis
+
+
+def of_run(study: OpenStudy, run: Run) -> Sequence[Analysis]:
+    return study.call.db.scalars(
+        select(Analysis).where(Analysis.run_id == run.id).order_by(Analysis.id)
+    ).all()
+
+
+def find(study: OpenStudy, run: Run, kind: str, model: str, subject: int | None = None) -> Analysis | None:
+    return study.call.db.scalar(
+        select(Analysis).filter_by(run_id=run.id, kind=kind, model=model, subject=subject)
+    )
+
+
+def _require_transferable(call: Call, model: str, own: Dataset, dataset_id: int | None) -> None:
+    if dataset_id is None:
+        raise Refusal("Choose a dataset to test on.", field="dataset")
+    _, other = open_dataset(call, dataset_id)
+    if other.study_id == own.study_id:
+        raise Refusal("That dataset is of the same study, whose fruit the model has seen.", field="dataset")
+    require_streams(
+        model,
+        own,
+        {stream["name"]: stream["width"] for stream in other.streams if stream["everywhere"]},
+        "dataset",
+    )
+    if (own.classes is None) != (other.classes is None):
+        raise Refusal("One dataset has classes as its labels, and the other has numbers.", field="dataset")
+    if unknown := sorted((other.classes or {}).keys() - (own.classes or {}).keys()):
+        raise Refusal(f"The model has never seen the class {some_of(unknown)}.", field="dataset")

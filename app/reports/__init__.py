@@ -1,0 +1,1 @@
+"""A run's tables and figures, for its page and for downloading."""

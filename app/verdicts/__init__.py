@@ -1,0 +1,1 @@
+"""A model in service, and what it says of each new grasp."""
