@@ -62,7 +62,9 @@ def under_way(work: Work, station_id: int) -> Grasp | None:
 def advance(work: Work, grasp: Grasp, status: str, detail: str | None = None) -> None:
     grasp.status, grasp.detail = status, detail
     work.db.flush()
-    news.announce(work.db, news.study_topic(grasp.study_id), "grasp")
+    # Every open console would fetch its page again, just as the server has the station's claim to answer.
+    if status != "requested":
+        news.announce(work.db, news.study_topic(grasp.study_id), "grasp")
 
 
 def finish(work: Work, grasp: Grasp, status: str, detail: str | None = None) -> None:

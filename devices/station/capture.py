@@ -55,6 +55,7 @@ class Capture:
             pressure=list(streams["pressure"][-1].counts),
             vibration=[each.counts[0] for each in film[-_LIVE_VIBRATION_LIMIT:]],
             opening_mm=round(self._rig.gripper.calibration.opening_mm(self.positions[-1][1]), 1),
+            full_scale=self._rig.board.full_scale,
         )
 
     def finish(self) -> Recording:

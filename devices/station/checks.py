@@ -152,7 +152,12 @@ def _no_contact(recording: Recording, pad: _Signal) -> str | None:
 
 
 def _off_centre(pad: _Signal) -> str | None:
-    load = np.median(pad.held_load, axis=0)
+    """A fruit may also roll aside late in the hold."""
+    return _load_at_edge(pad.held_load) or _load_at_edge(pad.held_load[-_FEWEST_SCANS:])
+
+
+def _load_at_edge(scans: Values) -> str | None:
+    load = np.median(scans, axis=0)
     # Only the upper half of the load counts, as a wide, faint rim would pull the centre to the middle.
     weights = np.maximum(load - (load.max() + load.min()) / 2, 0) + 1e-9
     row, column = np.average(np.indices((_SIDE, _SIDE)).reshape(2, -1), axis=1, weights=weights) + 1

@@ -1,6 +1,7 @@
 """`fruitlab station`: the only place where a station may meet the simulators."""
 
 import argparse
+import gc
 import logging
 import signal
 import sys
@@ -67,6 +68,8 @@ def _check(rig: Rig, config: StationConfig) -> int:
 
 
 def _run(rig: Rig, config: StationConfig) -> None:
+    # A collection halts every thread, so it is spared the objects of the imported modules.
+    gc.freeze()
     with running_station(rig, str(config.server), config.token, config.state_dir) as crashed:
         try:
             while not crashed.wait(_WAKE_S):

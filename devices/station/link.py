@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 _RETRY_S = 0.25
 _BREATH_S = 0.02
-_LIVE_PERIOD_S = 1 / 15
+_LIVE_PERIOD_S = 1 / 20
 
 
 class Link:
@@ -29,10 +29,9 @@ class Link:
         while not ended.is_set():
             self._motion.status_changed.clear()
             known = self._inbox.server_stops
+            status = self._motion.status.model_copy(update={"is_first": known is None})
             try:
-                self._inbox.hear_stops(
-                    self._client.send_status(self._motion.status).stops, known_when_asked=known
-                )
+                self._inbox.hear_stops(self._client.send_status(status).stops, known_when_asked=known)
                 news = (logging.INFO, "Connected to the server.")
             except ServerError as error:
                 news = (logging.WARNING, f"{error} Trying again.")

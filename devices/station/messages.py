@@ -13,7 +13,7 @@
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 HEARTBEAT_S = 1.0
 LONG_POLL_S = 5.0
@@ -21,7 +21,8 @@ BOARD_RATES_HZ = {"pressure": 20.0, "vibration": 200.0}
 FULL_SCALE = 1023
 SIMULATED_FIRMWARE = "simulator 1"
 
-Sentence = Annotated[str, Field(max_length=500)]
+# A device's text may hold a NUL, which PostgreSQL can't store.
+Sentence = Annotated[str, Field(max_length=500), AfterValidator(lambda text: text.replace("\0", "\ufffd"))]
 Count = Annotated[int, Field(ge=-32768, le=32767)]
 GripperState = Literal["unreachable", "inactive", "activating", "open", "moving", "closed", "fault"]
 Command = Literal["release", "activate"]
@@ -115,19 +116,19 @@ class Stream(Message):
 class Recording(Message):
     """A finished grasp: `pressure` (36 cells, row by row), `vibration` (1) and `position` (1)."""
 
-    streams: dict[str, Stream] = Field(min_length=1, max_length=16)
+    streams: dict[Sentence, Stream] = Field(min_length=1, max_length=16)
     phases: dict[Literal["closing", "holding", "opening"], float]
     """When each phase began, on the streams' clock."""
     simulated: bool
     firmware: Sentence
-    calibration: dict[str, float]
+    calibration: dict[Sentence, float]
     """Holds `open_count`, `closed_count` and `stroke_mm`, which turn `position` into millimetres."""
-    rates_hz: dict[str, float] = Field(default_factory=lambda: dict(BOARD_RATES_HZ))
+    rates_hz: dict[Sentence, float] = Field(default_factory=lambda: dict(BOARD_RATES_HZ))
     """The rates that the board's streams should have."""
     full_scale: int = FULL_SCALE
     """The greatest count that the board can read."""
     lost_frames: int = 0
-    flags: dict[str, Sentence] = Field(default_factory=dict)
+    flags: dict[Sentence, Sentence] = Field(default_factory=dict)
     """Failed quality checks: a short key and what it means. A trial with any is not a good one."""
 
 

@@ -125,7 +125,8 @@ class Motion:
     def _current_status(self) -> Status:
         state, problem = self._gripper_health
         if self.capture and state in ("moving", "closed"):
-            problem = None
+            # One report for the whole grasp, and none that asks for Release during a sound hold.
+            state, problem = "moving", None
         problem = problem or self._other_problem() or (ARM_MOVING if self._is_arm_out else None)
         return Status(
             simulated=self._rig.is_simulated,

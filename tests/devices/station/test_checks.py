@@ -125,6 +125,13 @@ def test_a_patch_at_the_edge_is_off_centre():
     assert list(bench.faults()) == ["off_centre"]
 
 
+def test_a_fruit_that_rolls_aside_late_in_the_hold_is_off_centre():
+    bench = Bench()
+    late = bench.scan_s > 1.8
+    bench.cells[late] = np.roll(bench.cells[late], 2, axis=1) * (np.arange(6) > 0)[:, None]
+    assert list(bench.faults()) == ["off_centre"]
+
+
 def test_a_slow_film_that_misses_one_move_is_not_flat():
     bench = Bench()
     bench.film_s, bench.film = bench.film_s[::10], bench.film[::10]
