@@ -28,7 +28,7 @@ class ModelSpec:
         return cls(family, stream or None)
 
     def streams(self, available: Sequence[str]) -> list[str]:
-        """The streams that the model reads: the one named, else for a network the citrus paper's, else all."""
+        """What the model reads: the stream named, else for a network the citrus paper's, else all."""
         if not available:
             raise Untrainable("The dataset has no streams to learn from.")
         if self.stream is None and self.family == AUTO:

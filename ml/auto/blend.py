@@ -6,8 +6,8 @@ from scipy.special import log_softmax
 
 from ml.series import Floats
 
-EVENNESS = 10.0  # the pull of the weights towards equal shares, in rows
-SHRINKAGE = 0.05
+EVENNESS = 15.0  # the pull of the weights towards equal shares, in rows
+SHRINKAGE = 0.7  # in mean variances; with less, a weak learner looks better on these rows than it is
 
 
 def discriminant(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
@@ -16,6 +16,9 @@ def discriminant(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
     With many classes the greatest score is a poor verdict: a class that lies between others never wins.
     """
     classes = targets.shape[1]
+    if (scores * (targets - targets.mean(axis=0))).sum() <= 0:
+        # Worse than chance. LDA would turn the scores round, and take that luck for skill.
+        return np.zeros((classes, classes)), np.zeros(classes)
     means = targets.T @ scores / targets.sum(axis=0)[:, None]
     spread = scores - targets @ means
     covariance = spread.T @ spread / len(scores)

@@ -15,9 +15,10 @@ from ml.auto.spectra import band_power, log_power
 from ml.series import Floats, despike
 from ml.signals import Sample
 
-VERSION = 1  # raise it with any change to a feature: a saved model's weights are for these alone
+VERSION = 2  # raise it with any change to a feature: a saved model's weights are for these alone
 FAST_FRAMES = 1024  # a stream with this many frames in its window is also read as a vibration
 LEVEL_STEPS = 128
+FINE_STEPS = 256  # the reach of the kernels that see every frame; the level's kernels cover the rest
 MAX_CHANNELS = 64
 MAX_FAST_CHANNELS = 4
 
@@ -64,12 +65,16 @@ def _stream_features(
     if stream.width > 1:
         level = np.column_stack([level, level.mean(axis=1), level.std(axis=1), level.max(axis=1)])
     change = np.diff(level, axis=0, prepend=level[:1])
-    kernels = 48 if stream.width > 1 else 12
+    kernels = 48 if stream.width > 1 else 24
+    sizes, shapes = zip(
+        *(kernel_features(series, steps, kernels=kernels) for series in (level, change)), strict=True
+    )
     others = [sample[other.name] for other in layout.streams if other is not stream]
     span = min(stream.usual_frames // 2, 256)
     power = band_power(frames, span=span, hop=span // 2, bands=max(8, 64 // frames.shape[1]))
     features: dict[str, list[NDArray[Any]]] = {
-        "kernels": [kernel_features(series, steps, kernels=kernels) for series in (level, change)],
+        "kernel_sizes": list(sizes),
+        "kernel_shapes": list(shapes),
         "intervals": [interval_features(level, depth=4), interval_features(change, depth=3)],
         "spectrum": [log_power(power.mean(axis=0)), log_power(power).mean(axis=0)],
         "physics": [squeeze_features(sample[stream.name], others, window_s)],
@@ -78,8 +83,8 @@ def _stream_features(
         power = band_power(frames, span=64, hop=max(16, stream.usual_frames // LEVEL_STEPS), bands=12)
         envelopes = log_power(_pool(power, MAX_FAST_CHANNELS)).reshape(len(power), -1)
         features["envelopes"] = [interval_features(envelopes, depth=4)]
-        features["envelope_kernels"] = [kernel_features(envelopes, 64, kernels=48)]
-        features["fast_kernels"] = [kernel_features(frames, 320, kernels=24)]
+    if stream.usual_frames > steps:
+        features["fine_kernels"] = list(kernel_features(frames, FINE_STEPS, kernels=24))
     return features
 
 

@@ -77,6 +77,6 @@ def _groups(known: Rows, fruit: Sequence[str] | None) -> list[Rows]:
         places[row if fruit is None else fruit[row]].append(place)
     if len(places) < MIN_KNOWN_FRUIT:
         raise Untrainable(
-            f"Too few fruit: auto learns from at least {MIN_KNOWN_FRUIT}, and the split gives it {len(places)}."
+            f"Too few fruit: auto needs at least {MIN_KNOWN_FRUIT} to learn from, and has {len(places)}."
         )
     return [np.array(rows) for rows in places.values()]

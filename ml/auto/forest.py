@@ -11,9 +11,9 @@ from ml.auto.trees import Trees
 from ml.series import Floats
 from ml.splits import Rows
 
-ROUNDS = 50
+ROUNDS = 40
 FOLDS = 4  # trees in a round; each fruit is hidden from one of them
-CANDIDATES = 150  # features tried at a node
+CANDIDATES = 100  # features tried at a node
 
 
 def grow_forest(

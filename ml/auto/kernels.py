@@ -15,10 +15,14 @@ from ml.series import Floats
 TAPS = 9
 DILATIONS = 6
 QUANTILES = np.array([0.03, 0.2, 0.5, 0.8, 0.97])
+FLOOR_SHARE = 1e-3  # of the mean range; a dead channel has none to divide by
 
 
-def kernel_features(series: Floats, usual_steps: int, *, kernels: int) -> NDArray[np.float32]:
-    """`series` is (steps, channels), and `kernels` is the number at each dilation."""
+def kernel_features(series: Floats, usual_steps: int, *, kernels: int) -> tuple[Floats, Floats]:
+    """The sizes of the kernels' outputs, and their shapes: each quantile as a share of the range.
+
+    `series` is (steps, channels), and `kernels` is the number at each dilation.
+    """
     steps, channels = series.shape
     dilations = np.geomspace(1, max(usual_steps / (TAPS + 1), 1), DILATIONS).round().astype(int)
     reach = TAPS // 2 * dilations[-1]
@@ -27,14 +31,19 @@ def kernel_features(series: Floats, usual_steps: int, *, kernels: int) -> NDArra
     padded = centred[np.clip(np.arange(-reach, steps + reach), 0, steps - 1)].T
     mixes, taps = _draw(channels, kernels)
     ranks = (QUANTILES * (steps - 1)).round().astype(int)
-    features = []
-    for dilation, mixed, weights in zip(dilations, mixes @ padded, taps, strict=True):
+    windows = sliding_window_view(mixes @ padded, steps, axis=2)
+    found = []
+    for dilation, shifts, weights in zip(dilations, windows, taps, strict=True):
         start = reach - TAPS // 2 * dilation
-        shifted = sliding_window_view(mixed, steps, axis=1)[:, start : start + TAPS * dilation : dilation]
+        shifted = shifts[:, start : start + TAPS * dilation : dilation]
         outputs = (weights @ np.ascontiguousarray(shifted)).reshape(-1, steps)
         outputs.sort()
-        features.append(outputs[:, ranks].ravel())
-    return np.concatenate(features)
+        found.append(outputs[:, ranks])
+    quantiles = np.concatenate(found, dtype=np.float64)
+    ranges = quantiles[:, -1:] - quantiles[:, :1]
+    ranges += FLOOR_SHARE * ranges.mean() or 1.0
+    sizes = np.sign(quantiles) * np.sqrt(np.abs(quantiles))
+    return sizes, np.hstack([quantiles[:, 1:] / ranges, np.log(ranges)])
 
 
 @lru_cache(maxsize=32)

@@ -35,26 +35,33 @@ def learn(
     scaled = scaler.apply(table)
     ridges = _fit_ridges(scaled, columns, targets, groups)
     trees, votes = grow_forest(scaled, targets, groups, np.random.default_rng(seed))
-    evidence = np.array([*(ridge.held_out for ridge in ridges), forest_evidence(votes)])
+    # The votes hold the classes' shares, which `base` has counted already.
+    usual = forest_evidence(targets.mean(axis=0, keepdims=True))[0]
+    evidence = np.array([*(ridge.held_out for ridge in ridges), forest_evidence(votes) - usual])
     shares = (blend.number_weights if is_number else blend.class_weights)(evidence, targets)
     weights = np.tensordot(shares[:-1], [ridge.weights for ridge in ridges], 1)
-    offset = base + shares[:-1] @ [ridge.offset for ridge in ridges]
+    offset = base + shares @ [*(ridge.offset for ridge in ridges), -usual]
     ensemble = Ensemble(scaler, trees, shares[-1:], weights.astype(np.float32), offset)
     return ensemble, base + np.tensordot(shares, evidence, 1)
 
 
 def _fit_ridges(scaled: Table, columns: Columns, targets: Floats, groups: Sequence[Rows]) -> list[_Linear]:
-    """One on all the blocks, and one on each kind. A block counts the same however many features it has."""
+    """One on all the blocks, one on each kind and one on each stream."""
     mean = scaled.mean(axis=0)
     centred = scaled - mean
     gains, grams = np.zeros(scaled.shape[1]), {}
     for block, span in columns.items():
         gram = (centred[:, span] @ centred[:, span].T).astype(np.float64)
-        gains[span] = gain = len(gram) / np.trace(gram) if gram.any() else 0.0
+        # A block counts by the root of its size, or thousands of kernels would drown the physics.
+        gains[span] = gain = np.sqrt(len(gram) / np.trace(gram)) if gram.any() else 0.0
         grams[block] = gain * gram
-    kinds = dict.fromkeys(block.kind for block in columns)
+    choices = [
+        tuple(columns),
+        *(tuple(other for other in columns if other.kind == block.kind) for block in columns),
+        *(tuple(other for other in columns if other.stream == block.stream) for block in columns),
+    ]
     ridges = []
-    for blocks in [list(columns), *([block for block in columns if block.kind == kind] for kind in kinds)]:
+    for blocks in dict.fromkeys(choices):
         ridge = fit_ridge(np.sum([grams[block] for block in blocks], axis=0), targets, groups)
         weights = np.zeros((scaled.shape[1], targets.shape[1]))
         for span in map(columns.__getitem__, blocks):

@@ -19,7 +19,7 @@ class Ridge:
     duals: Floats
     offset: Floats
     held_out: Floats
-    """Each known row's scores from a fit without its fruit."""
+    """Each known row's scores from a fit without its fruit, about the mean target of all the rows."""
 
 
 def fit_ridge(gram: Floats, targets: Floats, groups: Sequence[Rows]) -> Ridge:
@@ -45,4 +45,8 @@ def fit_ridge(gram: Floats, targets: Floats, groups: Sequence[Rows]) -> Ridge:
     errors = {penalty: held_out_errors(penalty) for penalty in PENALTIES * scale}
     penalty = min(errors, key=lambda penalty: np.square(errors[penalty]).sum())
     duals = vectors @ (projected / (values + penalty)[:, None])
-    return Ridge(duals, targets.mean(axis=0) - means @ duals, targets - errors[penalty])
+    held_out, mean = targets - errors[penalty], targets.mean(axis=0)
+    # Leaving a fruit out moves the mean target away from its own, which would give its label away.
+    for rows in groups:
+        held_out[rows] += (targets[rows] - mean).sum(axis=0) / (len(gram) - len(rows))
+    return Ridge(duals, mean - means @ duals, held_out)
