@@ -55,7 +55,6 @@ templates = Environment(
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
-    lstrip_blocks=True,
     auto_reload=False,
 )
 templates.filters.update(local=local_time, from_now=from_now, plural=plural, shown=show_value)
