@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from sqlalchemy import select
-
 from app.core.call import Call, Role
-from app.core.errors import Conflict, NotFound, Refusal
+from app.core.errors import NotFound, Refusal
 from app.corrections.schemas import Change, Correction
 from app.corrections.undoing import LASTING
 from app.fruit import finding, ledger
@@ -40,7 +38,8 @@ def measures_of(study: OpenStudy, event: Event) -> list[Measure]:
         return []
     if event.kind is Kind.REGISTERED:
         return list(study.protocol.fields)
-    return list(step_or_raise(recordable(study.protocol), event.step or "").fields)
+    measures = step_or_raise(recordable(study.protocol), event.step or "").fields
+    return [one for one in measures if event.kind is not Kind.SETTLED or one.key in event.data["fields"]]
 
 
 def correct(call: Call, fruit_id: int, seq: int, correction: Correction) -> Done:
@@ -59,9 +58,6 @@ def correct(call: Call, fruit_id: int, seq: int, correction: Correction) -> Done
         patch["data"] = data
     if not patch:
         raise Refusal("Nothing was changed.")
-    taken = select(Fruit.id).where(Fruit.study_id == study.row.id, Fruit.code == data.get("code"))
-    if "code" in data and call.db.scalar(taken):
-        raise Conflict(f"This study already has a fruit called {data['code']}.", field="code")
     draft = Draft(Kind.CORRECTED, data={"seq": seq, **patch})
     return apply_to_all(study, [fruit], draft, f"Corrected entry {seq} of {fruit.code}", correction.reason)
 

@@ -88,7 +88,7 @@ def _captured(study: OpenStudy, fruit: Fruit, trial_id: int) -> Event:
 
 def _hand_over(events: Sequence[Event], giver: list[Draft], taker: list[Draft]) -> None:
     giver += [Draft(Kind.VOIDED, data={"seq": event.seq}) for event in events]
-    taker += [Draft(event.kind, event.step, event.data, event.at) for event in events]
+    taker += [Draft(event.kind, event.step, event.data, event.at, event.protocol_version) for event in events]
 
 
 def _save(study: OpenStudy, drafts: dict[Fruit, list[Draft]], summary: str, reason: str) -> Done:

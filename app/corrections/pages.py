@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from fastapi import Request, Response
 
 from app.core.schema import Paging
@@ -6,7 +8,7 @@ from app.corrections import entries, mixups, undoing
 from app.corrections.schemas import Change, Correction, Swap, TrialChange, Undo
 from app.fruit import timeline
 from app.fruit.replies import back
-from app.protocols.fields import show_value
+from app.protocols.fields import Value, read_number, show_value
 from app.studies.access import open_study
 from app.web.forms import Form
 from app.web.rendering import render
@@ -45,7 +47,7 @@ def correction_page(request: Request, call: Caller, fruit_id: Id, seq: Id) -> Re
 def correct_entry(request: Request, call: Caller, form: Form, fruit_id: Id, seq: Id) -> Response:
     study, _, event = entries.open_entry(call, fruit_id, seq)
     attributes = {
-        name: typed
+        name: _like(value, typed)
         for number, (name, value) in enumerate(event.data.get("attributes", {}).items())
         if (typed := form.text(f"attribute.{number}")) != show_value(value)
     }
@@ -68,3 +70,11 @@ def swap_fruit(request: Request, call: Caller, form: Form, fruit_id: Id) -> Resp
 @router.post("/trials/{trial_id}/correction")
 def change_trial(request: Request, call: Caller, form: Form, trial_id: Id) -> Response:
     return back(request, form, mixups.change_trial(call, trial_id, form.parse(TrialChange)), undoable=False)
+
+
+def _like(stored: Value, typed: str) -> Value:
+    """A form gives only text, and an attribute that was a number must stay one."""
+    if isinstance(stored, float):
+        with suppress(ValueError):
+            return read_number(typed)
+    return typed

@@ -1,6 +1,7 @@
 """The audit trail of a study, and undoing one of its actions."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import func, select, true
@@ -11,7 +12,7 @@ from app.core.errors import Conflict, ReasonNeeded, Refusal
 from app.core.schema import Page, Paging
 from app.corrections.schemas import ActionView, Undo
 from app.fruit import finding, ledger
-from app.fruit.events import Kind, voided_seqs
+from app.fruit.events import Event, Kind, voided_seqs
 from app.fruit.ledger import Draft
 from app.fruit.models import EventRow, Fruit
 from app.fruit.schemas import Done
@@ -69,6 +70,31 @@ def undo(call: Call, action_id: int, wanted: Undo) -> Done:
         if standing := sorted(set(seqs[one.id]) - voided_seqs(histories[one.id])):
             drafts[one] = [Draft(Kind.VOIDED, data={"seq": seq}) for seq in standing]
     if not drafts:
-        raise Conflict("That has already been undone.")
+        raise Conflict("That has already been undone, or its entries have gone to another fruit.")
+    # Half of a swap would leave one entry with two fruit.
+    is_exchange = {event.kind for event in events} > {Kind.VOIDED}
+    for one in fruit:
+        is_partial = len(drafts.get(one, ())) < len(seqs[one.id])
+        if (is_exchange and is_partial) or _is_built_on(histories[one.id], seqs[one.id], is_exchange):
+            raise Conflict(f"That entry of {one.code} has been changed again. Undo the later change first.")
     summary = f"Undid: {action.summary}"
     return Done(action=ledger.append(study, drafts, summary=summary, reason=wanted.reason), summary=summary)
+
+
+def _is_built_on(history: Sequence[Event], seqs: Sequence[int], is_exchange: bool) -> bool:
+    """Whether a later change holds on to a correction among `seqs`, or would be lost with a swap."""
+    voided = voided_seqs(history)
+    standing = [event for event in history if event.kind is Kind.CORRECTED and event.seq not in voided]
+    if is_exchange and any(event.data["seq"] in seqs for event in standing):
+        return True
+    for own in (event for event in standing if event.seq in seqs):
+        entry = own.data["seq"]
+        later = (event for event in standing if event.seq > own.seq and event.data["seq"] == entry)
+        if entry in voided or any(_parts_changed(own) & _parts_changed(event) for event in later):
+            return True
+    return False
+
+
+def _parts_changed(correction: Event) -> set[str]:
+    """A correction of one field restates them all."""
+    return {*correction.data, *correction.data.get("data", ())} - {"seq", "data"}

@@ -22,6 +22,12 @@ def lock_where(study: OpenStudy, *conditions: ColumnElement[bool]) -> Sequence[F
     return study.call.db.scalars(locked).all()
 
 
+def take_turn(study: OpenStudy) -> None:
+    """For work that hands out codes or slots, which no row lock covers. Call it before locking fruit."""
+    key = func.hashtextextended(f"codes and slots of study {study.row.id}", 0)
+    study.call.db.execute(select(func.pg_advisory_xact_lock(key)))
+
+
 def lock_codes(study: OpenStudy, codes: Sequence[str], *, field: str = "fruit") -> list[Fruit]:
     matched = match_codes(codes, lock_where(study, has_any_code(codes)))
     if unknown := [code for code in codes if code not in matched]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, any_, bindparam, select
+from sqlalchemy import ARRAY, BigInteger, Text, any_, bindparam, literal, select
 from sqlalchemy.orm import Session
 
 from app.core.database import ROWS_PER_STATEMENT, insert_rows, update_rows
 from app.core.errors import Conflict, Problem, ReasonNeeded, Refusal
 from app.core.text import some_of
-from app.fruit.events import Event, Kind
+from app.fruit.events import Event, Kind, voided_seqs
 from app.fruit.models import EventRow, Fruit
 from app.fruit.replay import Impossible, replay
 from app.fruit.state import Deviation, State
@@ -45,6 +45,8 @@ class Draft:
     step: str | None = None
     data: dict[str, Any] = field(default_factory=dict)
     at: datetime | None = None
+    protocol_version: int | None = None
+    """Given for an entry that moves to another fruit, which the latest version must not judge anew."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,9 +115,8 @@ def check(
         except Impossible as error:
             impossible[error.field, str(error)][fruit.code] = None
             continue
-        known = {deviation["key"] for deviation in fruit.deviations}
-        if fresh := [deviation for key, deviation in state.deviations.items() if key not in known]:
-            for deviation in (deviation for deviation in fresh if deviation.reason is None):
+        if fresh := _unexplained(fruit, past[fruit.id] + events, state):
+            for deviation in fresh:
                 deviation.reason = reason
                 irregular["reason", _visible_message(study, deviation)][fruit.code] = None
             if events:
@@ -123,6 +124,9 @@ def check(
         checked.append(Checked(events, state))
     if impossible:
         raise Refusal.of(_problems(impossible, ""))
+    states = {fruit: new.state for fruit, new in zip(drafts, checked, strict=True)}
+    _refuse_taken_codes(study, states)
+    _refuse_taken_slots(study, states)
     if irregular and not (reason or witnessed):
         raise ReasonNeeded.of(_problems(irregular, " Give a reason to keep this as a deviation."))
     return checked
@@ -179,7 +183,7 @@ def create(study: OpenStudy, plans: Sequence[Sequence[Draft]], *, summary: str) 
                 event_rows += [_event_row(fruit_id, action_id, event) for event in events]
         insert_rows(db, EventRow, event_rows)
     if taken:
-        raise Conflict(f"This study already has a fruit called {some_of(taken)}.", field="code")
+        raise _code_conflict(taken)
     return action_id, ids
 
 
@@ -188,9 +192,65 @@ def _as_events(
 ) -> list[Event]:
     version = len(study.versions)
     return [
-        Event(draft.kind, draft.step, draft.data, draft.at or now, seq, version, reason)
+        Event(
+            draft.kind,
+            draft.step,
+            draft.data,
+            draft.at or now,
+            seq,
+            draft.protocol_version or version,
+            reason,
+        )
         for seq, draft in enumerate(drafts, last_seq + 1)
     ]
+
+
+def _unexplained(fruit: Fruit, history: Sequence[Event], state: State) -> list[Deviation]:
+    """The new deviations that lack a reason. The reason of an entry that was undone does not serve again."""
+    known = {deviation["key"] for deviation in fruit.deviations}
+    voided = voided_seqs(history)
+    lapsed = {key for event in history if event.seq in voided for key in event.explains}
+    lapsed -= {key for event in history if event.seq not in voided for key in event.explains}
+    return [
+        deviation
+        for key, deviation in state.deviations.items()
+        if key not in known and (deviation.reason is None or key in lapsed)
+    ]
+
+
+def _refuse_taken_codes(study: OpenStudy, states: Mapping[Fruit, State]) -> None:
+    """A correction gives a fruit another code, and so does undoing one."""
+    if wanted := [state.code for fruit, state in states.items() if state.code != fruit.code]:
+        query = select(Fruit.code).where(Fruit.study_id == study.row.id, Fruit.code.in_(wanted))
+        if taken := study.call.db.scalars(query).all():
+            raise _code_conflict(list(taken))
+
+
+def _code_conflict(codes: list[str]) -> Conflict:
+    return Conflict(f"This study already has a fruit called {some_of(codes)}.", field="code")
+
+
+def _refuse_taken_slots(study: OpenStudy, states: Mapping[Fruit, State]) -> None:
+    """An undo sends a fruit back to its old slot, where another may lie by now."""
+    moved = {
+        fruit.id: state
+        for fruit, state in states.items()
+        if (state.tray, state.slot) != (fruit.tray, fruit.slot)
+    }
+    if not moved:
+        return
+    trays = literal(list({state.tray for state in moved.values()}), ARRAY(Text))
+    query = select(Fruit.id, Fruit.tray, Fruit.slot, Fruit.code).where(
+        Fruit.study_id == study.row.id, Fruit.tray == any_(trays)
+    )
+    holders = {(one.tray, one.slot): one.code for one in study.call.db.execute(query) if one.id not in moved}
+    for state in moved.values():
+        if state.slot and (holder := holders.setdefault((state.tray, state.slot), state.code)) != state.code:
+            raise Conflict(
+                f"{state.code} can't go to slot {state.slot} of tray {state.tray}, where {holder} now lies. "
+                "Put one of them on a tray anew.",
+                field="fruit",
+            )
 
 
 def _visible_message(study: OpenStudy, deviation: Deviation) -> str:

@@ -7,7 +7,7 @@ judged by the version of the protocol that it was entered under, so an amendment
 from collections.abc import Sequence
 from datetime import datetime
 
-from app.fruit.events import Event, Kind, in_force
+from app.fruit.events import Event, Kind, in_force, voided_seqs
 from app.fruit.state import Deviation, State, Stay, TrialLink
 from app.protocols.schema import Capture, Hold, Protocol, Record, Step, step_or_raise
 
@@ -33,7 +33,9 @@ def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
     walk = _Walk(versions)
     for event in timeless + timed:
         walk.apply(event)
-    for event in history:
+    # A deviation can outlive the entry that explained it, but an entry that stands has the last word.
+    voided = voided_seqs(history)
+    for event in sorted(history, key=lambda event: event.seq not in voided):
         for key in event.explains:
             if key in walk.state.deviations:
                 walk.state.deviations[key].reason = event.reason
@@ -68,6 +70,8 @@ class _Walk:
             case Kind.SETTLED:
                 if len(readings := state.readings.get(event.step or "", [])) != 2:
                     raise Impossible("has no two readings to settle")
+                if not data["fields"]:
+                    raise Impossible("needs the label that stands; to unsettle it, strike the entry out")
                 readings.append(data)
                 state.fields.update(data["fields"])
             case Kind.SQUEEZED:
@@ -102,6 +106,11 @@ class _Walk:
 
     def leave(self, event: Event) -> None:
         stay, name = self.state.open_stay, self.name_of(event.step)
+        if stay and stay.start == event.at and len(self.state.stays) > 1:
+            # Out of one hold and into the next in the same minute, whichever was entered first.
+            before = self.state.stays[-2]
+            if stay.step != before.step == event.step and before.end == event.at:
+                return
         if stay is None or stay.step != event.step:
             if event.step in self.state.begun:
                 raise Impossible(f"is no longer in {name} at that time", "at")
@@ -112,7 +121,9 @@ class _Walk:
         state, fields = self.state, event.data["fields"]
         if event.step in state.readings or event.step == "registered":
             # A record can be completed later, but a value is changed only by a correction.
-            if not fields or not state.fields.keys().isdisjoint(fields):
+            if not fields:
+                raise Impossible("needs a value to record")
+            if not state.fields.keys().isdisjoint(fields):
                 raise Impossible("already has this recorded; correct that entry instead")
             state.fields.update(fields)
             return

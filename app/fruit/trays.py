@@ -21,6 +21,7 @@ from app.studies.access import OpenStudy, open_study
 def place(call: Call, slug: str, placement: Placement) -> Done:
     study = open_study(call, slug, Role.TECHNICIAN)
     at = ledger.stated_time(study, placement.at)
+    finding.take_turn(study)
     fruit = finding.lock_selection(study, placement)
     if placement.onto and placement.per_tray:
         raise Refusal("Either name one tray, or give the number of fruit on each new tray.", field="per_tray")

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence, Sized
 
-from sqlalchemy import func, select
-
 from app.core.errors import Refusal
 from app.core.schema import Output
 from app.fruit import finding
@@ -30,8 +28,7 @@ def read_for(study: OpenStudy, reading: Reading) -> None:
         )
     reading.read()
     # A sheet sent twice at once must find the fruit that the first sending makes.
-    lock_key = func.hashtextextended(f"sheets of study {study.row.id}", 0)
-    study.call.db.execute(select(func.pg_advisory_xact_lock(lock_key)))
+    finding.take_turn(study)
 
 
 def by_code(codes: Sequence[str], candidates: Sequence[Fruit]) -> dict[str, Fruit]:
