@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from tests.support.lab import ok
 
 HEADINGS = "code;Weight (kg);Temperature (°F);time\n"
@@ -42,3 +44,14 @@ def test_one_reason_covers_the_deviations(study):
     assert {deviation["reason"] for deviation in study.fruit("A2")["deviations"]} == {"Pilot"}
     events = ok(study.api.get(f"/fruit/{study.fruit('A1')['id']}/events"))
     assert events[-1]["data"]["attributes"] == {"remark": "soft"}
+
+
+def test_excels_own_dates_and_times_are_read(lab, study, send, workbook):
+    equilibrated(study, "A1", "A2")
+    at = (lab.clock() - timedelta(hours=2)).replace(tzinfo=None)
+    for sheet in (
+        [["code", "weight", "temp", "time"], ["A1", 180, 22, at]],
+        [["code", "weight", "temp", "time", "date"], ["A2", 180, 22, f"{at:%H:%M}", at.date()]],
+    ):
+        ok(send(study, workbook(sheet), "records", step="weighing"))
+        assert round(study.fruit(sheet[1][0])["hold_hours"]["equilibration"], 1) == 25
