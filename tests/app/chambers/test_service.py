@@ -116,7 +116,7 @@ def test_the_page_asks_what_is_open_and_saves_nothing_before_the_import(study):
     asked = pages.submit(f"{study.url}/chambers", "Preview", {"step": "frost"}, file)
     assert asked.messages == "Column B (temp) could be in °C or °F. Say which."
     preview = pages.get(f"{asked.reply.url}&unit=C")
-    assert (len(preview.html.select(".plot .band")), flags(study)) == (1, {})
+    assert (len(preview.html.select('.plot rect[width="100%"]')), flags(study)) == (1, {})
     done = pages.submit(preview, "Import log")
     assert done.messages == "Imported the chamber log <b>.csv for frost: flagged 1 fruit."
     assert f"{DAY} 10:00 60 -1.5 °C A1" in done.text
