@@ -20,11 +20,12 @@ from app.training.splitting import Labelled
 from ml import confounds, explaining
 from ml.baselines import baseline_outputs
 from ml.bundle import Table
+from ml.errors import Untrainable
 from ml.signals import Sample
 
 _MOST_ROWS_OCCLUDED = 24
 _SPLITS_PER_LENGTH = 3
-_SIZES = ("mass_g", "diameter_mm")
+_RIVALS = ({"group": "group"}, {"mass_g": "mass", "diameter_mm": "diameter"})
 
 
 def run_analysis(engine: Engine, analysis_id: int) -> None:
@@ -61,9 +62,10 @@ class _Job:
         """What can be told without the signals, and from what should tell nothing."""
         recipe, fields, data = Recipe.model_validate(self.run.recipe), self.table.fields, self.data
         rivals: dict[str, dict[str, Any]] = {"Majority class" if data.dataset.classes else "The mean": {}}
-        for name, keys in (("Group alone", ("group",)), ("Mass and diameter alone", _SIZES)):
-            if columns := {key: fields[key] for key in keys if key in fields}:
-                rivals[name] = columns
+        for words in _RIVALS:
+            # Named for what it really had: a column may be unrecorded, or be the target.
+            if columns := {word: fields[key] for key, word in words.items() if key in fields}:
+                rivals[f"{' and '.join(columns).capitalize()} alone"] = columns
         splits = [data.split(recipe, number) for number in range(1, recipe.splits + 1)]
         baselines = []
         for name, columns in rivals.items():
@@ -75,7 +77,7 @@ class _Job:
         suspects: dict[str, Any] = {
             key.replace("_", " "): column
             for key, column in fields.items()
-            if key == "station" or "temperature" in key
+            if key.casefold() == "station" or "temperature" in key.casefold()
         }
         if self.table.captured_unix_s:
             suspects |= {
@@ -124,6 +126,8 @@ class _Job:
     def lengths(self) -> JsonObject:
         """The model is fitted again, on grasps that are cut short."""
         seconds, scores = explaining.lengths_s(self.samples), []
+        if not seconds:
+            raise Untrainable("These recordings have too few frames to be cut shorter.")
         numbers = range(1, min(self.run.recipe["splits"], _SPLITS_PER_LENGTH) + 1)
         for length_s in seconds:
             short = explaining.shortened(self.samples, length_s)
@@ -145,7 +149,8 @@ class _Job:
             scoring.score(other.labels, scoring.decide(model.predict(samples), model.classes), model.classes)
             for model in models
         ]
-        name = f"{study.name}, dataset {other.dataset.number}" + " (simulated)" * study.simulated
+        name = f"{study.name}, dataset {other.dataset.number} of {other.dataset.target}"
+        name += " (simulated)" * study.simulated
         return {"dataset": name, "rows": len(samples), "scores": list(map(scoring.headline, scores))}
 
     def _fits(self) -> list[Fit]:

@@ -7,16 +7,17 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.analyses.models import OCCLUSION, TRANSFER, Analysis
 from app.core.call import Call, Role
-from app.core.errors import Refusal
+from app.core.errors import Conflict, Refusal
 from app.core.schema import Input, Output
 from app.core.text import Code, Id, some_of
 from app.datasets.models import Dataset
 from app.datasets.service import open_dataset
 from app.jobs import queue
+from app.jobs.attempts import UNFINISHED
 from app.jobs.queue import Task
 from app.studies.access import OpenStudy
 from app.training.models import Run
-from app.training.service import finished_fit, open_run, require_streams
+from app.training.service import finished_fit, open_run, require_streams, view_of
 
 
 class NewAnalysis(Input):
@@ -41,6 +42,9 @@ def request(call: Call, run_id: int, new: NewAnalysis) -> Analysis:
     """Asking again gives the same analysis, unless it failed."""
     study, run = open_run(call, run_id, Role.RESEARCHER)
     model, own = finished_fit(study, run, new.model).model, call.db.get_one(Dataset, run.dataset_id)
+    # The result is kept, so one from the splits so far would pass for that of them all.
+    if any(fit.model == model and fit.status in UNFINISHED for fit in view_of(study, run).fits):
+        raise Conflict(f"{model} is still being fitted. Ask again when its splits have ended.")
     subject = {OCCLUSION: new.row, TRANSFER: new.dataset}.get(new.kind)
     if new.kind == TRANSFER:
         _require_transferable(call, model, own, new.dataset)
@@ -77,6 +81,8 @@ def _require_transferable(call: Call, model: str, own: Dataset, dataset_id: int 
     _, other = open_dataset(call, dataset_id)
     if other.study_id == own.study_id:
         raise Refusal("That dataset is of the same study, whose fruit the model has seen.", field="dataset")
+    if other.content_hash == own.content_hash:
+        raise Refusal("That dataset is a copy of the one that the model learned from.", field="dataset")
     require_streams(
         model,
         own,

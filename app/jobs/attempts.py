@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from sqlalchemy.orm import Mapped, Session, mapped_column
+from sqlalchemy.orm.attributes import flag_modified
 
 from app.core.database import DATABASE_OUTAGES
 from app.live import news
@@ -27,7 +28,7 @@ class JobState:
 
 def attempt(db: Session, job: JobState, study_id: int, work: Callable[[], None]) -> None:
     """A job that has ended is not done again, however often the queue hands it out."""
-    if job.status not in UNFINISHED:
+    if has_ended(db, job):
         return
     job.status, job.starts = "running", job.starts + 1
     try:
@@ -35,7 +36,8 @@ def attempt(db: Session, job: JobState, study_id: int, work: Callable[[], None])
         if job.starts > _MOST_STARTS:
             raise Untrainable(f"Its worker died {_MOST_STARTS} times, perhaps for lack of memory.")
         work()
-        job.status = "done"
+        job.status, job.error = "done", None
+        flag_modified(job, "error")  # Another attempt may have set it since the row was read.
         db.flush()
     except Cancelled:
         return
@@ -43,8 +45,16 @@ def attempt(db: Session, job: JobState, study_id: int, work: Callable[[], None])
         raise  # The queue tries again once the database is back.
     except Exception as error:
         db.rollback()
+        if has_ended(db, job):
+            return
         job.status, job.error = "failed", cause_of(error)
     publish(db, study_id)
+
+
+def has_ended(db: Session, job: JobState) -> bool:
+    """Locks the row. A worker that only seemed dead may be on the same job as the one that took over."""
+    db.refresh(job, ["status", "starts", "error"], with_for_update=True)
+    return job.status not in UNFINISHED
 
 
 def cause_of(error: Exception) -> str:

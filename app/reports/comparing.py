@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from app.core.call import Call
-from app.reports.tables import Cell, Table, spread, versus
+from app.reports.tables import Cell, Table, named, spread, versus
 from app.training import results, service
 from app.training.models import Fit
 
@@ -36,7 +36,7 @@ def compare(call: Call, run_ids: Sequence[int]) -> Table:
                 [
                     f"Run {view.id}",
                     origin,
-                    result.model,
+                    named(result, view),
                     measure,
                     *spread(result.score),
                     *(result.interval or (None, None)),

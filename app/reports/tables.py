@@ -27,7 +27,7 @@ class Table:
 def scores(run: RunView, score_name: str) -> Table:
     more = ("r2", "rpd") if score_name == "RMSE" else ()
     rows: list[list[Cell]] = [
-        [one.model, *spread(one.score), *(one.interval or (None, None)), *versus(one.against_best)]
+        [named(one, run), *spread(one.score), *(one.interval or (None, None)), *versus(one.against_best)]
         + [score.mean if (score := getattr(one, name)) else None for name in more]
         for one in run.results
     ]
@@ -140,8 +140,15 @@ def transfers(model: str, found: Sequence[JsonObject], score_name: str) -> Table
         f"{model} on other studies",
         ["Dataset", "Rows", score_name, "SD"],
         rows,
-        "Over the models of all splits.",
+        "Over the models of all finished splits.",
     )
+
+
+def named(result: Result, run: RunView) -> str:
+    """A mean over fewer splits can't be set beside the others without a word."""
+    if result.splits_done == run.recipe.splits:
+        return result.model
+    return f"{result.model} ({result.splits_done} of {run.recipe.splits} splits)"
 
 
 def spread(score: MeanSd) -> list[Cell]:

@@ -13,5 +13,5 @@ class Arming(InStudy):
 
     station_id: Mapped[int] = mapped_column(ForeignKey("station.id"), primary_key=True)
     at: Mapped[datetime]
-    # Why it was ended, by hand or for want of a verdict.
+    # Why it was ended, by hand or by a fault.
     ended: Mapped[str | None]

@@ -1,7 +1,7 @@
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from app.core.call import Call, Role, Work
 from app.core.errors import Conflict
@@ -13,7 +13,7 @@ from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
 from app.fruit.numbering import next_names
 from app.grasps import lifecycle, operating
-from app.grasps.models import Grasp
+from app.grasps.models import UNDER_WAY, Grasp
 from app.grasps.schemas import GraspRequest, GraspView
 from app.live import news
 from app.sorting.models import Arming
@@ -51,8 +51,14 @@ def switch(call: Call, slug: str, wanted: Switch) -> SortingView:
     station, now = stations.lock(call, wanted.station), call.now()
     if wanted.armed:
         lifecycle.require_fresh(station, wanted.issued_at, now)
+        if (last := call.db.get(Arming, station.id)) and last.ended and last.at > wanted.issued_at:
+            raise lifecycle.overtaken()
         operating.require_ready(study, station, now)
         _require_a_bin_for_each_verdict(study, station)
+    else:
+        grasp = lifecycle.under_way(call, station.id)
+        if grasp and grasp.status == "requested" and (grasp.sorting or grasp.bin):
+            lifecycle.finish(call, grasp, "cancelled", f"{call.actor.name} disarmed sorting before it began.")
     ended = None if wanted.armed else f"{call.actor.name} disarmed it."
     call.db.merge(Arming(station_id=station.id, study_id=study.row.id, at=now, ended=ended))
     study.log(f"{'Armed' if wanted.armed else 'Disarmed'} sorting at {station.name}")
@@ -63,7 +69,12 @@ def state(work: Work, study_id: int, station_id: int) -> SortingView:
     arming = work.db.get(Arming, station_id)
     if arming is None or arming.study_id != study_id:
         return SortingView(armed=False, disarmed_because=None)
-    cause = arming.ended or _fault_since(work, study_id, work.db.get_one(Station, station_id), arming.at)
+    station, armed_at = work.db.get_one(Station, station_id), arming.at
+    cause = arming.ended or _fault_since(work, study_id, station, armed_at)
+    if cause and not arming.ended:
+        # Kept, since a late report from the station wipes out the trace of its silence.
+        stations.lock(work, station_id)
+        work.db.execute(update(Arming).filter_by(station_id=station_id, at=armed_at).values(ended=cause))
     return SortingView(armed=cause is None, disarmed_because=cause)
 
 
@@ -127,10 +138,14 @@ def _fault_since(work: Work, study_id: int, station: Station, armed_at: datetime
         return "The station is offline."
     # A detail is a failed check, or the cause of an ending other than the one asked for.
     troubled = Grasp.detail.is_not(None) | Grasp.status.in_(("failed", "cancelled", "unknown"))
-    grasp = work.db.scalar(
-        select(Grasp).where(Grasp.station_id == station.id, Grasp.requested_at >= armed_at, troubled)
-    )
-    return (grasp.detail or "A grasp failed.") if grasp else None
+    grasps = select(Grasp).where(Grasp.station_id == station.id, Grasp.requested_at >= armed_at)
+    if grasp := work.db.scalar(grasps.where(troubled)):
+        return grasp.detail or "A grasp failed."
+    # By then someone may be reaching in, even if the trial has come after all.
+    silent = Grasp.status.in_(UNDER_WAY) & (Grasp.deadline <= work.now())
+    overdue = silent | (Grasp.deadline <= Prediction.asked_at)
+    late = grasps.outerjoin(Prediction, Prediction.trial_id == Grasp.trial_id).where(overdue)
+    return "A grasp did not end in time." if work.db.scalar(late) else None
 
 
 def _require_a_bin_for_each_verdict(study: OpenStudy, station: Station) -> None:

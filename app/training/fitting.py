@@ -7,7 +7,7 @@ from sqlalchemy import Engine
 from sqlalchemy.orm import Session
 
 from app.blobs import store
-from app.jobs.attempts import Cancelled, attempt, publish
+from app.jobs.attempts import Cancelled, attempt, has_ended, publish
 from app.training import outputs, scoring
 from app.training.loading import bundle_of
 from app.training.models import Fit, Run
@@ -53,10 +53,10 @@ def _fit(engine: Engine, db: Session, run: Run, fit: Fit) -> None:
         history.append(asdict(epoch))
         if time.monotonic() - reported > _REPORT_EVERY_S:
             reported = time.monotonic()
-            fit.epochs, fit.history = epoch.number, history.copy()
             db.refresh(run)
-            if run.cancelled:
+            if run.cancelled or has_ended(db, fit):
                 raise Cancelled
+            fit.epochs, fit.history = epoch.number, history.copy()
             publish(db, run.study_id)
 
     split, result = train(

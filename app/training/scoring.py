@@ -14,12 +14,18 @@ from numpy.typing import NDArray
 from app.core.database import JsonObject
 from app.training.splitting import Labelled
 from ml import metrics
+from ml.errors import Untrainable
 from ml.fit import Labels, classes_of
 from ml.splits import PARTS, Split
 
 
 def decide(outputs: NDArray[Any], classes: Sequence[str] | None) -> NDArray[Any]:
     """A model's outputs as class indices, or as numbers."""
+    # The largest of NaNs is the first, so they would pass for a sure choice of the first class.
+    if not np.isfinite(outputs).all():
+        raise Untrainable(
+            "The model gave no finite answer: it diverged, or the signals are far out of range."
+        )
     return np.asarray(outputs.argmax(axis=1) if classes else outputs[:, 0])
 
 

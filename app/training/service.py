@@ -1,6 +1,6 @@
 from collections import defaultdict
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from app.analyses.models import EVIDENCE, Analysis
 from app.core.call import Call, Role
@@ -8,6 +8,7 @@ from app.core.errors import Conflict, NotFound, Refusal
 from app.datasets import service as datasets
 from app.datasets.models import Dataset
 from app.jobs import queue
+from app.jobs.attempts import UNFINISHED
 from app.jobs.queue import Task
 from app.live import news
 from app.studies.access import OpenStudy, open_owner, open_study
@@ -57,6 +58,11 @@ def cancel(call: Call, run_id: int) -> RunView:
     if view_of(study, run).status in ("done", "failed"):
         raise Conflict("The run has already ended.")
     run.cancelled = True
+    # The confound check goes on, since the splits that did finish are still shown.
+    waiting = update(Analysis).where(
+        Analysis.run_id == run.id, Analysis.kind != EVIDENCE, Analysis.status.in_(UNFINISHED)
+    )
+    call.db.execute(waiting.values(status="failed", error="It was cancelled with the run."))
     study.log(f"Cancelled run {run.id}")
     news.announce(call.db, news.study_topic(study.row.id), "run")
     return view_of(study, run)
@@ -70,7 +76,7 @@ def finished_fit(study: OpenStudy, run: Run, model: str | None, split: int | Non
     """By default the first model's first split, since a best one would be picked by its test rows."""
     query = select(Fit).where(Fit.run_id == run.id, Fit.status == "done").order_by(Fit.id)
     query = query.where(Fit.model == model) if model else query
-    fit = study.call.db.scalar((query.where(Fit.split == split) if split else query).limit(1))
+    fit = study.call.db.scalar((query.where(Fit.split == split) if split is not None else query).limit(1))
     if fit is None:
         raise NotFound(f"This run has no such finished fit{f' of {model}' if model else ''}.", field="model")
     return fit

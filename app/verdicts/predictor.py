@@ -15,9 +15,12 @@ from app.sorting.service import follow_verdict
 from app.studies.models import Study
 from app.training.loading import model_of
 from app.training.models import Fit, Run
+from app.training.scoring import decide
 from app.trials import storage
+from app.trials.models import Trial
 from app.verdicts.models import Prediction
 from app.verdicts.schemas import RawStream, Verdict
+from ml.errors import Untrainable
 from ml.fit import Model
 from ml.signals import Sample
 
@@ -27,13 +30,8 @@ def run_prediction(engine: Engine, prediction_id: int) -> None:
         prediction = db.get(Prediction, prediction_id)
         if prediction is None or prediction.verdict:
             return
-        if prediction.trial_id:
-            sample = _signals_of(db, [prediction.trial_id])
-        else:
-            sample = {
-                name: RawStream(**stream).signal() for name, stream in (prediction.streams or {}).items()
-            }
         try:
+            sample = _sample_of(db, prediction)
             verdict = _judge(*warm_up(engine, prediction.fit_id), sample, prediction.sure_from)
         except DATABASE_OUTAGES:
             raise
@@ -58,6 +56,15 @@ def warm_up(engine: Engine, fit_id: int) -> tuple[Model, bool]:
         return model, db.get_one(Study, run.study_id).simulated
 
 
+def _sample_of(db: Session, prediction: Prediction) -> Sample:
+    if prediction.trial_id is None:
+        return {name: RawStream(**stream).signal() for name, stream in (prediction.streams or {}).items()}
+    # A model is as sure of an empty gripper as of a fruit.
+    if flags := db.get_one(Trial, prediction.trial_id).details.get("flags"):
+        raise Untrainable(f"The grasp failed a check. {' '.join(flags.values())}")
+    return _signals_of(db, [prediction.trial_id])
+
+
 def _signals_of(db: Session, trial_ids: list[int]) -> Sample:
     samples = storage.signals_of(db, list(storage.find(db, trial_ids).values()))
     return {name: signal for sample in samples for name, signal in sample.items()}
@@ -66,10 +73,11 @@ def _signals_of(db: Session, trial_ids: list[int]) -> Sample:
 def _judge(model: Model, simulated: bool, sample: Sample, sure_from: float) -> Verdict:
     started = time.perf_counter()
     [outputs] = model.predict([sample])
+    [decided] = decide(outputs[None], model.classes)
     verdict = Verdict(simulated=simulated, model_ms=1000 * (time.perf_counter() - started))
     if model.classes is None:
-        verdict.value = float(outputs[0])
+        verdict.value = float(decided)
     else:
         verdict.probabilities = dict(zip(model.classes, outputs.tolist(), strict=True))
-        verdict.label = model.classes[outputs.argmax()] if outputs.max() >= sure_from else None
+        verdict.label = model.classes[decided] if outputs.max() >= sure_from else None
     return verdict

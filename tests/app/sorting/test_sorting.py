@@ -81,6 +81,7 @@ def test_an_arm_takes_the_fruit_to_the_bin_of_its_verdict(lab, serving, tmp_path
         eventually(lambda: arm(serving).is_success)
         ok(serving.post("sorting/grasps", **order(serving, id=str(uuid4()))))
         eventually(lambda: work_off(lab))
+        assert sorting(serving)["disarmed_because"] is None
         eventually(lambda: ok(serving.api.get(f"{serving.url}/grasps"))[0]["status"] == "binned")
         eventually(lambda: len(rig.arm.motions) == 4)
         verdict = ok(serving.api.get(f"/trials/{serving.fruit('S0001')['trials'][0]['id']}/verdict"))
@@ -89,3 +90,50 @@ def test_an_arm_takes_the_fruit_to_the_bin_of_its_verdict(lab, serving, tmp_path
         assert [tuple(motion.joints) for motion in rig.arm.motions] == route
         assert [motion.kind for motion in rig.gripper.motions] == ["close", "open"] * 2
         assert sorting(serving)["armed"]
+
+
+def report_with_an_arm(study):
+    status = {"simulated": True, "gripper": "open", "bins": ["damaged", "normal", "unsure"]}
+    return ok(study.station.api.post("/status", json=status))
+
+
+def stay_online(study, seconds):
+    for _ in range(seconds // 2):
+        study.lab.clock.advance(seconds=2)
+        report_with_an_arm(study)
+
+
+def begin_sorting(study):
+    report_with_an_arm(study)
+    ok(arm(study))
+    ok(study.post("sorting/grasps", **order(study, id=str(uuid4()))))
+    return study.station.claim()["grasp"]
+
+
+@pytest.mark.parametrize(("delay_s", "is_binned"), [(8, True), (40, False)])
+def test_a_trial_that_comes_late_moves_no_arm(lab, serving, delay_s, is_binned):
+    grasp = begin_sorting(serving)
+    stay_online(serving, delay_s)
+    ok(serving.station.upload(grasp))
+    work_off(lab)
+    assert (report_with_an_arm(serving)["work"], sorting(serving)["armed"]) == (is_binned, is_binned)
+
+
+def test_a_late_report_of_the_bin_does_not_arm_it_again(lab, serving):
+    ok(serving.station.upload(begin_sorting(serving)))
+    work_off(lab)
+    to_bin = serving.station.claim()["grasp"]
+    stay_online(serving, 40)
+    assert not sorting(serving)["armed"]
+    serving.station.api.post(f"/grasps/{to_bin['id']}/progress", json={"phase": "binned"}).raise_for_status()
+    assert not sorting(serving)["armed"]
+
+
+def test_disarming_voids_a_waiting_order_and_an_arming_that_it_overtook(lab, serving):
+    ok(serving.station.upload(begin_sorting(serving)))
+    work_off(lab)
+    held_up = order(serving, armed=True)
+    lab.clock.advance(seconds=1)
+    ok(serving.post("sorting", **order(serving, armed=False)))
+    assert serving.station.claim()["grasp"] is None
+    assert serving.post("sorting", **held_up).status_code == 409

@@ -122,3 +122,54 @@ def test_a_fit_that_keeps_killing_its_worker_is_given_up(lab, admin, monkeypatch
         with pytest.raises(SystemExit):
             do_fits(lab, admin, run)
     assert "Its worker died 5 times" in do_fits(lab, admin, run)["error"]
+
+
+def test_a_second_worker_on_a_finished_fit_cannot_fail_it(lab, admin, monkeypatch):
+    run = ok(start(admin, models=["auto"]))
+
+    def be_overtaken_and_fail(*_):
+        monkeypatch.undo()
+        do_fits(lab, admin, run)
+        raise MemoryError
+
+    monkeypatch.setattr(fitting, "bundle_of", be_overtaken_and_fail)
+    ended = do_fits(lab, admin, run)
+    assert (ended["status"], ended["error"], ended["best"]) == ("done", None, "auto")
+
+
+def test_a_second_worker_that_succeeds_clears_the_first_ones_failure(lab, admin, monkeypatch):
+    run, load = ok(start(admin, models=["auto"])), fitting.bundle_of
+
+    def let_another_fail(*arguments):
+        fail_with(monkeypatch, MemoryError())
+        assert do_fits(lab, admin, run)["status"] == "failed"
+        return load(*arguments)
+
+    monkeypatch.setattr(fitting, "bundle_of", let_another_fail)
+    ended = do_fits(lab, admin, run)
+    assert (ended["status"], ended["error"]) == ("done", None)
+
+
+@pytest.mark.parametrize("label", [["a", "b"] * 10, np.arange(20.0)], ids=["classes", "number"])
+def test_answers_that_are_not_numbers_get_no_score(lab, admin, monkeypatch, label):
+    train = fitting.train
+
+    def spoil(*arguments):
+        split, fit = train(*arguments)
+        fit.outputs[:] = np.nan
+        return split, fit
+
+    monkeypatch.setattr(fitting, "train", spoil)
+    run = do_fits(lab, admin, ok(start(admin, series(label=label), models=["auto"])))
+    assert (run["status"], run["results"], "no finite answer" in run["error"]) == ("failed", [], True)
+
+
+@pytest.mark.parametrize(
+    ("label", "classes"),
+    [([2, 10] * 10, ["10", "2"]), (["1.0", "007"] * 10, ["007", "1.0"]), ([0.0, 1.0] * 10, [])],
+)
+def test_only_floats_are_estimated_as_numbers(lab, admin, label, classes):
+    run = do_fits(lab, admin, ok(start(admin, series(label=label), models=["auto"])))
+    [result] = run["results"]
+    assert (result["classes"], result["rmse"] is None) == (classes, bool(classes))
+    assert admin.pages.get(f"/runs/{run['id']}").status == 200

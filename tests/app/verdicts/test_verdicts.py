@@ -2,7 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sqlalchemy import select
 
+from app.verdicts import api
+from app.verdicts.models import Prediction
 from ml.model import load
 from ml.signals import Signal
 from tests.support.bundles import frozen
@@ -20,12 +23,12 @@ def run_id(shared_lab):
     return run["id"]
 
 
-def judged(lab, study, run_id, **service):
+def judged(lab, study, run_id, flags=(), **service):
     ok(study.api.put(f"{study.url}/model", json={"run": run_id, **service}))
     study.ready_to_grasp("A1")
     request = study.grasp_request("A1")
     ok(study.post("grasps", **request))
-    ok(study.station.upload(study.station.claim()["grasp"]))
+    ok(study.station.upload(study.station.claim()["grasp"], flags=dict(flags)))
     work_off(lab)
     return request["id"], study.fruit("A1")["trials"][0]["id"]
 
@@ -84,3 +87,35 @@ def test_signals_that_do_not_fit_the_model_are_refused(lab, study, run_id, width
     streams = {name: {"values": [[0] * width] * 5, "rate_hz": 20} for name, width in widths.items()}
     reply = predicted(lab, study, run_id, streams)
     assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+
+
+def test_a_grasp_that_failed_a_check_gets_no_verdict(lab, study, run_id):
+    _, trial_id = judged(lab, study, run_id, flags={"no_contact": "Nothing was touched."})
+    verdict = ok(study.api.get(f"/trials/{trial_id}/verdict"))
+    assert (verdict["probabilities"], verdict["error"]) == (
+        None,
+        "The grasp failed a check. Nothing was touched.",
+    )
+
+
+def noise(scale=1.0, rate_hz=20):
+    rng, widths = np.random.default_rng(0), {"pressure": 36, "vibration": 1, "position": 1}
+    return {
+        name: {"values": (scale * rng.random((30, width))).tolist(), "rate_hz": rate_hz}
+        for name, width in widths.items()
+    }
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("odd", [{"scale": 0}, {"scale": 1e300}, {"rate_hz": 1e300}, {"rate_hz": 1e-300}])
+def test_odd_signals_get_probabilities_or_a_refusal(lab, study, run_id, odd):
+    reply = predicted(lab, study, run_id, noise(**odd))
+    assert reply.status_code == 422 or sum(ok(reply)["probabilities"].values()) == pytest.approx(1)
+
+
+def test_without_a_predictor_the_call_says_so_and_keeps_nothing(lab, study, run_id, monkeypatch):
+    monkeypatch.setattr(api, "_PATIENCE_S", 0.01)
+    reply = study.api.post(f"/runs/{run_id}/predictions", json={"streams": noise()})
+    assert (reply.status_code, "No predictor" in reply.json()["detail"]) == (503, True)
+    with lab.transaction() as work:
+        assert work.db.scalar(select(Prediction).filter_by(trial_id=None)) is None
