@@ -3,9 +3,7 @@
 import csv
 import re
 import zlib
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from io import BytesIO, StringIO
@@ -31,9 +29,9 @@ ENCODINGS = {
     "cp932": "Shift JIS (Japanese)",
     "cp949": "Windows-949 (Korean)",
 }
-# Western text is often valid GBK too: “°C” and the “çã” of “maturação” are each a Chinese character.
-# But it seldom has three accented letters in a row, or two outside a word.
-_LIKE_CHINESE = re.compile(rb"[\x80-\xff]{3}|(?<![a-z])(?<![A-Z]{2})[\x80-\xff]{2}(?![A-Za-z])")
+# Digits say nothing about an encoding, and each further candidate makes the detector wrong more often.
+# GB2312 is the everyday part of GBK. In the whole of GBK, the Western “°C” is a Chinese character.
+_DETECTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb2312"]
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # On a tie the comma loses, as it may be a decimal comma.
 _DELIMITERS = "\t;|,"
@@ -132,7 +130,11 @@ def _read_text(data: bytes, encoding: str | None) -> Grid:
 
 
 def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
-    encoding = encoding or _likely_encoding(data)
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data, cp_isolation=_DETECTED).best()
+        encoding = match.encoding if match else "utf_8"
     try:
         text = data.decode(encoding)
     except (LookupError, ValueError) as error:
@@ -144,19 +146,6 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
     if "\x00" in text:
         raise Refusal("This is not a sheet. Use an xlsx, xls, ods, csv or tsv file.", field="file")
     return text, encoding
-
-
-def _likely_encoding(data: bytes) -> str:
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return "utf_16"
-    if b"\0" in (start := data[:1000].rstrip(b"\0")):
-        return "utf_16_le" if start[1::2].count(0) > start[::2].count(0) else "utf_16_be"
-    for encoding in ("utf_8", "gb18030"):
-        with suppress(UnicodeDecodeError):
-            data.decode(encoding)
-            if encoding == "utf_8" or _LIKE_CHINESE.search(data):
-                return encoding
-    return "cp1252"
 
 
 def _regularity(text: str, delimiter: str) -> int:

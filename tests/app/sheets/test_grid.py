@@ -33,11 +33,7 @@ def ods(rows):
         ("Variété", "cp1252"),
         ("温州蜜柑品种", "gbk"),
         ("maturação", "cp1252"),
-        ("MAÇÃ", "cp1252"),
         ("élève", "cp1252"),
-        ("王喆", "gbk"),
-        ("记录人 李堃", "gbk"),
-        ("椪柑", "gbk"),
         ("A级", "gbk"),
         ("Größe", "utf-16"),
         ("Größe", "utf-16-le"),
@@ -48,6 +44,15 @@ def ods(rows):
 def test_text_is_decoded(heading, encoding):
     grid = read_grid(f"code;{heading}\r\n007;12,5\r\n".encode(encoding))
     assert grid.rows == [["code", heading], ["007", "12,5"]]
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("王喆", "gbk"), ("椪柑", "gbk"), ("MAÇÃ", "cp1252")])
+def test_text_that_fits_no_encoding_well_is_asked_about(word, encoding):
+    data = ("code;name\n" + f"007;{word}\n" * 30).encode(encoding)
+    with pytest.raises(Refusal) as asked:
+        read_grid(data)
+    assert asked.value.problems[0].field == "encoding"
+    assert read_grid(data, encoding=encoding).rows[1] == ["007", word]
 
 
 def test_rows_keep_their_numbers(workbook):
