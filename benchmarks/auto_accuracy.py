@@ -111,7 +111,7 @@ def own_predictions(family: str, data: Arrays, length_s: float) -> NDArray[np.st
 
 def rocket_predictions(name: str, data: Arrays, length_s: float) -> NDArray[np.str_]:
     """aeon's default transform of each stream at its full rate, side by side, into aeon's default ridge."""
-    from aeon.transformations.collection import convolution_based
+    from aeon.transformations.collection import convolution_based  # type: ignore[import-not-found]
     from sklearn.linear_model import RidgeClassifierCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler

@@ -31,7 +31,7 @@ class Ensemble:
         return np.asarray(scores if len(self.offset) == 1 else softmax(scores, axis=1), np.float32)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        own = {"forest_weight": self.forest_weight, "weights": self.weights, "offset": self.offset}
+        own = {name: getattr(self, name) for name in ("forest_weight", "weights", "offset")}
         return vars(self.scaler) | vars(self.trees) | own
 
     @classmethod

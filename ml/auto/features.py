@@ -12,6 +12,7 @@ from ml.auto.kernels import kernel_features
 from ml.auto.layout import Layout, StreamLayout
 from ml.auto.physics import squeeze_features
 from ml.auto.spectra import band_power, log_power
+from ml.errors import Untrainable
 from ml.series import Floats, despike
 from ml.signals import Sample
 
@@ -50,6 +51,8 @@ def extract(samples: Sequence[Sample], layout: Layout) -> Features:
             for kind, parts in _stream_features(sample, stream, layout, window_s).items()
         }
         rows.append(np.concatenate(list(blocks.values())))
+        if not np.isfinite(rows[-1]).all():
+            raise Untrainable(f"Row {len(rows)} holds values too large to compute with.")
     ends = np.cumsum([len(values) for values in blocks.values()]).tolist()
     columns = {block: slice(end - len(blocks[block]), end) for block, end in zip(blocks, ends, strict=True)}
     return Features(np.stack(rows), columns, np.array(windows_s))

@@ -64,7 +64,7 @@ def _targets(labels: Labels, known: Rows, classes: list[str] | None) -> Floats:
         return seen.astype(np.float64)
     if len(classes) == 1:
         raise Untrainable(f"Every row is of the single class {classes[0]!r}. Training needs two or more.")
-    targets = (seen == np.array(classes)).astype(np.float64)
+    targets = np.asarray(seen == np.array(classes), np.float64)
     if not targets.any(axis=0).all():
         raise Untrainable(f"Only test rows are of class {classes[targets.sum(axis=0).argmin()]!r}.")
     return targets
