@@ -53,7 +53,7 @@ def compare(call: Call, run_ids: Sequence[int]) -> Table:
         "SD",
         "95 % from",
         "to",
-        f"Less {best}",
+        f"Minus {best}",
         "p",
     ]
     return Table(

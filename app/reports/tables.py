@@ -41,7 +41,7 @@ def scores(run: RunView, score_name: str) -> Table:
         "SD",
         "95 % from",
         "to",
-        f"Less {run.best or 'the best'}",
+        f"Minus {run.best or 'the best'}",
         "p",
         *("R²", "RPD")[: len(more)],
     ]

@@ -63,7 +63,9 @@ def serve(options: Options, prepare: Callable[[Work, Options], Opening]) -> None
             opening = prepare(work, options)
         _wait_for_web(options.address)
         for number in range(1, options.workers + 1):
-            supervisor.start(Child(f"Worker {number}", ["worker"], env, low_priority=True))
+            supervisor.start(
+                Child(f"Worker {number}", ["worker", "--queue", "training"], env, low_priority=True)
+            )
         supervisor.start(Child("The predictor", ["worker", "--queue", "verdicts"], env))
         for child in opening.children:
             supervisor.start(child)

@@ -24,10 +24,13 @@ ATTRIBUTION = "attribution_"
 
 
 def pack(result: fitted.Fit, split: Split) -> bytes:
-    """`parts` holds each row's index into `PARTS`."""
+    """`parts` holds each row's index into `PARTS`, by the use that the model made of it."""
     parts = np.zeros(len(result.outputs), np.int8)
     for index, part in enumerate(PARTS):
         parts[getattr(split, part)] = index
+    # Only a model that stops early keeps its validation rows out of its training.
+    if result.best_epoch is None:
+        parts[split.val] = PARTS.index("train")
     heatmaps: dict[str, Any] = {
         ATTRIBUTION + name: scores for name, scores in (result.attribution or {}).items()
     }

@@ -99,7 +99,7 @@ def _result_of(model: str, splits: Sequence[JsonObject]) -> Result:
         list(map(headline, tests)), float(np.mean([one["test_share"] for one in splits]))
     )
     result = Result(
-        model=model, splits_done=len(splits), interval=interval and (max(interval[0], 0), interval[1])
+        model=model, splits_done=len(splits), interval=interval and (max(interval[0], 0.0), interval[1])
     )
     for name in ("accuracy", "rmse", "r2", "rpd"):
         if known := [test[name] for test in tests if test.get(name) is not None]:
@@ -112,5 +112,5 @@ def _result_of(model: str, splits: Sequence[JsonObject]) -> Result:
         if result.interval is None or result.accuracy.sd == 0:
             rows = tests[0]["rows"]
             result.interval = statistics.proportion_interval(round(result.accuracy.mean * rows), rows)
-        result.interval = (result.interval[0], min(result.interval[1], 1))
+        result.interval = (result.interval[0], min(result.interval[1], 1.0))
     return result

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 # The full stroke takes 4.25 s at the lowest speed.
 MOVE_TIMEOUT_S = 8.0
+# Any longer after a sorting grasp, and someone may be reaching in for the fruit.
+BIN_WITHIN_S = 5.0
 
 _IDLE_PERIOD_S = 0.05
 _STOPPED = "Stop was pressed."
@@ -64,6 +66,7 @@ class Motion:
         self._journal = journal
         self._outbox = outbox
         self._gripper_health: tuple[GripperState, str | None] = ("unreachable", "The station is starting.")
+        self._may_bin_until_s = -math.inf
         self._presses_obeyed = 0
         self._open_since_s = math.inf
         self._recent_positions: deque[tuple[float, int]] = deque(maxlen=20)
@@ -196,6 +199,8 @@ class Motion:
         awaits_bin = order.sorting and bool(self.status.bins)
         is_whole = not awaits_bin if isinstance(ending, Recording) else ending.phase == "binned"
         self._is_arm_out = bool(self._carrier) and is_whole
+        is_judged = awaits_bin and isinstance(ending, Recording)
+        self._may_bin_until_s = time.monotonic() + BIN_WITHIN_S if is_judged else -math.inf
         self._publish()
         # The trial is saved first, so that nothing on the way back can lose it.
         self._outbox.report_ending(order.id, ending)
@@ -209,6 +214,8 @@ class Motion:
         """If it fails on the way, the fingers stay closed, so that the fruit does not drop just anywhere."""
         if refusal := self._refusal(job, ended, is_under_way=False):
             return refusal
+        if time.monotonic() > self._may_bin_until_s:
+            return _failure("The verdict came too late for the arm to act on it.", moved=False)
         if not (gripper and order.bin and order.bin in self.status.bins):
             return _failure(f"The arm has no bin called {order.bin}.", moved=False)
         try:

@@ -122,21 +122,37 @@ def test_real_tactile_data_is_learned_and_the_web_server_stays_light(
     assert mean(accuracies) >= 0.94
     assert peak_mb < 250
     assert not maps_tensorflow(web)
-    assert any(map(maps_tensorflow, served.children("worker")))
+    assert any(map(maps_tensorflow, served.children("training")))
 
 
 def maps_tensorflow(process):
     return any("tensorflow" in mapped.path for mapped in process.memory_maps())
 
 
+def test_one_worker_and_two_give_the_same_numbers(served, api):
+    dataset = frozen(api, npz(**series()))
+    recipe = {"dataset": dataset["id"], "models": ["cnn", "auto"], "splits": 3, "max_epochs": 5}
+
+    def rows():
+        run = finished_run(api, ok(api.post("/runs", json=recipe))["id"])
+        return [ok(api.get(f"/runs/{run['id']}/rows?model={model}")) for model in recipe["models"]]
+
+    on_two, second = rows(), served.children("training")[1]
+    second.suspend()
+    try:
+        assert rows() == on_two
+    finally:
+        second.resume()
+
+
 def test_the_fit_of_a_killed_worker_is_taken_up_again(served, api):
     recipe = {"dataset": frozen(api, npz(**series()))["id"], "models": ["cnn"], "splits": 1}
     run_id = ok(api.post("/runs", json=recipe | {"max_epochs": 200, "patience": 200}))["id"]
-    workers = served.children("worker")
+    workers = served.children("training")
     eventually(lambda: ok(api.get(f"/runs/{run_id}"))["status"] == "running", within_s=120)
     for worker in workers:
         worker.kill()
     assert ok(api.get(f"/runs/{run_id}"))["status"] == "running"
     run = finished_run(api, run_id)
     assert (run["status"], run["fits"][0]["epochs"]) == ("done", 200)
-    assert len(set(served.children("worker")) - set(workers)) == 2
+    assert len(set(served.children("training")) - set(workers)) == 2
