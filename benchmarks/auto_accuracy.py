@@ -77,9 +77,12 @@ def report(data: Arrays, cache: Path) -> bool:
         total[model] = sum(errors)
         print(f"{model:12}", *(f"{count:7}" for count in (*errors, total[model])), flush=True)
     shares = {"transformer": 0.5, min(ROCKETS, key=total.__getitem__): 0.75}
-    met = {rival: total["auto"] <= share * total[rival] for rival, share in shares.items()}
+    # A tie at no errors is not fewer.
+    met = {
+        rival: total[rival] > 0 and total["auto"] <= share * total[rival] for rival, share in shares.items()
+    }
     for rival, share in shares.items():
-        print(f"At most {share} of {rival}'s errors: {'met' if met[rival] else 'NOT met'}")
+        print(f"At most {share} of {rival}'s {total[rival]} errors: {'met' if met[rival] else 'NOT met'}")
     return all(met.values())
 
 
