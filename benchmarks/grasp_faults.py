@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.grasp_report import print_conditions
+from benchmarks.conditions import print_conditions
 from tests.support.faults import FAULTS, HOLD_S, OUTAGES, SERVER_OUTAGES, at_random_moments, run_campaign
 
 OUTCOMES = ("good", "flagged", "failed", "cancelled", "unknown", "refused")

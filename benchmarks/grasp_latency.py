@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from benchmarks.grasp_report import print_conditions
+from benchmarks.conditions import print_conditions
 from tests.support.bundles import frozen, npz, series
 from tests.support.faults import is_whole
 from tests.support.lab import eventually, ok
@@ -29,6 +29,7 @@ document.addEventListener("frame", ({ detail }) => {
 });
 new MutationObserver(() => {
   if (document.querySelector("#review a[href^='/trials/']")) onScreen((at) => (seen.stored ??= at));
+  if (document.querySelector("#verdict")) onScreen((at) => (seen.verdict ??= at));
 }).observe(document, { childList: true, subtree: true });
 """
 
@@ -101,6 +102,15 @@ class Console:
         return ages_s
 
 
+def open_console(playwright, served, pages, station):
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    context = browser.new_context(base_url=served.address)
+    cookies = pages.client.cookies.items()
+    context.add_cookies([{"name": name, "value": value, "url": served.address} for name, value in cookies])
+    context.add_init_script(WATCH_THE_PAGE)
+    return Console(context.new_page(), station)
+
+
 def start_training(api):
     touch = np.random.default_rng(0).normal(size=(240, 200, 36)).astype(np.float32)
     dataset = frozen(api, npz(**series(240, touch=touch)))
@@ -118,14 +128,7 @@ def time_console(served, pages, station, rounds):
     codes = [f"F{number}" for number in range(rounds + 1)]
     brief, endless = (grasping_study(station.api, codes, hold_s=hold, speed_mm_s=50) for hold in (HOLD_S, 60))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        context = browser.new_context(base_url=served.address)
-        cookies = pages.client.cookies.items()
-        context.add_cookies(
-            [{"name": name, "value": value, "url": served.address} for name, value in cookies]
-        )
-        context.add_init_script(WATCH_THE_PAGE)
-        console = Console(context.new_page(), station)
+        console = open_console(playwright, served, pages, station)
         # The first grasp of a server's life compiles its queries, and is shown by itself.
         first, *grasps = [console.time_grasp(brief, code) for code in codes]
         stops_s = [console.time_stop(endless, code) for code in codes[1:]]

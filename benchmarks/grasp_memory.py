@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks.grasp_report import print_conditions
+from benchmarks.conditions import print_conditions
 from devices.simulators.rig import simulated_rig
 from devices.station import sensors
 from devices.station.rig import Rig

@@ -7,7 +7,7 @@ from ml import archive
 from ml.errors import UnreadableModel
 from ml.fit import Model
 
-_KINDS = {"auto": "ml.auto.model:AutoModel", "network": "ml.networks.classifier:NetworkClassifier"}
+_KINDS = {"auto": "ml.auto.model:AutoModel", "network": "ml.networks.trained:TrainedNetwork"}
 
 
 def load(data: bytes) -> Model:

@@ -7,6 +7,8 @@ from typing import Self
 from ml.errors import Untrainable
 
 AUTO = "auto"
+# Its time grows with the cube of the rows, and its memory with their square.
+MOST_AUTO_ROWS = 8000
 FAMILIES = (AUTO, "transformer", "lstm", "rnn", "cnn")
 PRESSURE = "pressure"
 VIBRATION = "vibration"

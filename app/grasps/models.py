@@ -18,6 +18,7 @@ class Grasp(InStudy):
     __table_args__ = (
         Index("grasp_one_at_a_time", "station_id", unique=True, postgresql_where=IS_UNDER_WAY),
         Index(None, "study_id", "requested_at"),
+        Index(None, "station_id", "requested_at"),
     )
 
     # Chosen by the client, so that a request sent twice is one grasp.

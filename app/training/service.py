@@ -17,7 +17,7 @@ from app.training.models import Fit, Run
 from app.training.schemas import NewRun, RunView
 from app.training.splitting import Labelled
 from ml.errors import Untrainable
-from ml.recipe import ModelSpec
+from ml.recipe import AUTO, MOST_AUTO_ROWS, ModelSpec
 
 
 def start(call: Call, new: NewRun) -> RunView:
@@ -26,6 +26,8 @@ def start(call: Call, new: NewRun) -> RunView:
     models = list(dict.fromkeys(new.models))
     for model in models:
         streams_read(model, dataset, field="models")
+        if ModelSpec.parse(model).family == AUTO and dataset.rows > MOST_AUTO_ROWS:
+            raise Refusal(f"auto takes at most {MOST_AUTO_ROWS:,} rows. Choose a network.", field="models")
     data = Labelled.of(call.db, dataset.id)
     splits = range(1, 1 + (1 if data.follows_own_split(new) else new.splits))
     try:

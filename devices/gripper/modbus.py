@@ -48,15 +48,17 @@ class Modbus:
         self._wire.write(seal(request))
         size = len(reply_head) + data_size + 2
         deadline_s = time.monotonic() + _REPLY_TIMEOUT_S
-        heard = b""
+        heard, is_late = b"", False
         # Sliding along skips line noise, and the rest of an earlier reply that came too late.
         while not (len(reply := heard[-size:]) == size and reply.startswith(reply_head) and is_sealed(reply)):
-            if time.monotonic() > deadline_s:
+            if is_late:
                 raise DeviceError(
                     f"The gripper's reply was garbled ({heard[-24:].hex(' ')}). Check its RS-485 wiring."
                     if heard
                     else "The gripper does not answer. Check its power and its cable."
                 )
+            # After a stall of this PC, the reply may be waiting: only a read begun late is the last.
+            is_late = time.monotonic() > deadline_s
             heard += self._wire.read(max(size - len(heard), 1))
         self._quiet_until_s = time.monotonic() + _GAP_S
         return reply[len(reply_head) : -2]

@@ -293,6 +293,9 @@ def upgrade() -> None:
         postgresql_where=sa.text("status IN ('requested', 'claimed', 'closing', 'holding', 'opening')"),
     )
     op.create_index(
+        op.f("grasp_station_id_requested_at_index"), "grasp", ["station_id", "requested_at"], unique=False
+    )
+    op.create_index(
         op.f("grasp_study_id_requested_at_index"), "grasp", ["study_id", "requested_at"], unique=False
     )
     op.create_index(op.f("grasp_trial_id_index"), "grasp", ["trial_id"], unique=False)

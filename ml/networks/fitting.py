@@ -9,10 +9,10 @@ from ml.attribution import FUSED, heatmaps
 from ml.errors import Untrainable
 from ml.fit import Epoch, Fit, Labels, OnEpoch
 from ml.networks.architectures import Architecture
-from ml.networks.classifier import NetworkClassifier
 from ml.networks.fast_layers import Tensor
 from ml.networks.network import Arrays
 from ml.networks.readout import Readout
+from ml.networks.trained import TrainedNetwork
 from ml.networks.trainer import Trainer, row_losses, shared_trainer
 from ml.preprocessing import Preprocessor
 from ml.recipe import Schedule
@@ -49,7 +49,7 @@ def fit_network(
         best_epoch=best.number,
         attribution=heatmaps(dict(zip(streams, scores, strict=True))) if scores else None,
         windows_s=prepared.windows_s,
-        model=NetworkClassifier(family, preprocessor, weights.numpy(), readout),
+        model=TrainedNetwork(family, preprocessor, weights.numpy(), readout),
     )
 
 

@@ -25,7 +25,7 @@ export async function refresh() {
     } catch {
       // The next notice or tick tries again.
     }
-    const pace = document.querySelector("[data-pace]")?.dataset.pace ?? 0.05;
+    const pace = document.querySelector("[data-pace]")?.dataset.pace ?? 0;
     await new Promise((resume) => setTimeout(resume, pace * 1000));
   }
   busy = false;

@@ -1,9 +1,6 @@
 // What every page does.
 import { keepLive, refresh, swap } from "./live.js";
 
-// The server's clock, erring early by the time that the page took to arrive.
-const clockOffset = Date.parse(document.body.dataset.now) - Date.now();
-
 function showAddress(address) {
   document.body.dataset.here = address;
   history.replaceState(null, "", address + location.hash);
@@ -16,8 +13,6 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) return event.preventDefault();
-  // Stamped at the click, so that the server can refuse an order that was held up on its way.
-  if (form.elements.issued_at) form.elements.issued_at.value = new Date(Date.now() + clockOffset).toISOString();
   if (form.hasAttribute("data-inplace")) {
     event.preventDefault();
     sendInPlace(form, event.submitter);

@@ -1,6 +1,5 @@
 import pytest
 
-from app.protocols import library
 from app.protocols.shipped import shipped
 from tests.support.lab import ok
 from tests.support.study import CitrusStudy

@@ -17,7 +17,7 @@ from ml.signals import Sample
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkClassifier:
+class TrainedNetwork:
     KIND: ClassVar[str] = "network"
 
     family: str
