@@ -1,7 +1,6 @@
 """The routes of `devices.station.messages`. A station's token opens these and no others."""
 
 import asyncio
-from contextlib import suppress
 from uuid import UUID
 
 from fastapi import Request
@@ -34,8 +33,12 @@ async def wait_for_news(request: Request, call: CallingStation, stops: int = -1)
         attention = await run_in_threadpool(look, call=call)
         if attention.work or attention.stops != stops:
             return attention
-        with suppress(TimeoutError):
-            await asyncio.wait_for(queue.get(), LONG_POLL_S)
+        # It also ends when the station hangs up, or it would hold up the server's exit.
+        await request.body()
+        waits = [asyncio.ensure_future(event) for event in (queue.get(), request.receive())]
+        await asyncio.wait(waits, timeout=LONG_POLL_S, return_when=asyncio.FIRST_COMPLETED)
+        for wait in waits:
+            wait.cancel()
     return await run_in_threadpool(look, call=call)
 
 

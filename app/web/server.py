@@ -70,7 +70,7 @@ def serve(database_url: str, host: str, port: int) -> None:
         access_log=False,
         server_header=False,
         # A station's long poll would otherwise hold up the exit.
-        timeout_graceful_shutdown=1,
+        timeout_graceful_shutdown=3,
         timeout_keep_alive=65,
         ws_max_size=1024,
     )

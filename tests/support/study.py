@@ -12,7 +12,8 @@ class ScriptedStation:
 
     def __init__(self, lab, admin, *, simulated=True):
         enrolled = ok(admin.api.post("/stations", json={"name": unique("rig")}))
-        self.id, self.token, self.simulated = enrolled["id"], enrolled["token"], simulated
+        self.id, self.name, self.token = enrolled["id"], enrolled["name"], enrolled["token"]
+        self.simulated = simulated
         self.api = lab.client("/api/v1/station", headers={"authorization": f"Bearer {self.token}"})
 
     def report(self, gripper="open"):

@@ -116,6 +116,7 @@ def test_attributes_of_any_name_reach_the_dataset(study):
         "field_" + "x" * 64: "long",
         "field_" + "x" * 62 + "_2": "longer",
         "field_group": "control",
+        "field_station": study.station.name,
     }
     assert frozen(study.api, content)["content_hash"] == dataset["content_hash"]
 

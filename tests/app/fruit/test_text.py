@@ -12,7 +12,14 @@ def test_what_people_type_stays_text_on_every_page(study):
         ok(study.post("notes", fruit=[text], reason=text))
     pages = [
         f"{study.url}{page}"
-        for page in ("", "/fruit", "/allocation", "/trail", "/print/worksheet?step=frost", "/print/tray-maps")
+        for page in (
+            "",
+            "/fruit",
+            "/allocation",
+            "/trail",
+            "/print/worksheet?step=equilibration",
+            "/print/tray-maps",
+        )
     ]
     own = [
         f"/fruit/{fruit['id']}{page}"

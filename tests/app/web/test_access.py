@@ -152,5 +152,6 @@ def test_live_news_reaches_only_members_on_our_own_pages(lab, study):
     study.station.report()
     with listen(member) as news:
         ok(study.request_grasp("A1"))
+        study.station.claim()
         while news.recv(timeout=30) != '{"about":"grasp"}':
             pass

@@ -84,4 +84,7 @@ def test_the_manuals_configuration_loads(tmp_path, configure):
         "".join(re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL))
     )
     rig = load_config(path).rig
-    assert (list(rig.arm.poses), rig.board.line_baud) == (["sound", "damaged", "pick", "grasp"], 250000)
+    assert (list(rig.arm.poses), rig.board.line_baud) == (
+        ["normal", "damaged", "unsure", "pick", "grasp"],
+        250000,
+    )

@@ -46,7 +46,8 @@ def datasets(draw):
         return st.lists(values, min_size=rows, max_size=rows)
 
     text = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=5)
-    numbers = st.floats(allow_nan=False, allow_infinity=False)
+    # The writer gives -0.0 as 0.0, so that equal numbers have one hash.
+    numbers = st.floats(allow_nan=False, allow_infinity=False).map(lambda number: number + 0.0)
     table = Table(
         fruit=draw(column(text.filter(str.strip))),
         label=draw(column(text.filter(str.strip)) | column(numbers)),
