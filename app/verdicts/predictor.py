@@ -3,12 +3,13 @@
 import time
 from functools import lru_cache
 
-from sqlalchemy import Engine, update
+from sqlalchemy import Engine, select, update
 from sqlalchemy.orm import Session
 
 from app.core.call import Work, system_clock
 from app.core.database import DATABASE_OUTAGES
 from app.datasets.models import DatasetRow
+from app.grasps.models import Grasp
 from app.jobs.attempts import cause_of
 from app.live import news
 from app.sorting.service import follow_verdict
@@ -40,7 +41,8 @@ def run_prediction(engine: Engine, prediction_id: int) -> None:
         db.execute(update(Prediction).filter_by(id=prediction_id).values(verdict=verdict.model_dump()))
         if prediction.trial_id:
             follow_verdict(Work(db, system_clock), prediction, verdict)
-            news.announce(db, news.study_topic(prediction.study_id), "grasp")
+            grasp = db.scalar(select(Grasp.id).filter_by(trial_id=prediction.trial_id))
+            news.announce(db, news.study_topic(prediction.study_id), "grasp", id=grasp, verdict=verdict.words)
         else:
             news.announce(db, news.PREDICTIONS, "verdict", id=prediction_id)
 

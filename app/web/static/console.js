@@ -55,3 +55,12 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (event.target.matches(FRUIT)) event.target.select();
 });
+
+// The verdict comes with its notice, so it need not wait for the page to be fetched again.
+document.addEventListener("grasp", ({ detail: { id, verdict } }) => {
+  const judged = document.getElementById("judged");
+  if (!verdict || judged?.dataset.grasp !== id) return;
+  const line = Object.assign(document.createElement("p"), { id: "verdict", className: "message" });
+  line.append("Verdict: ", Object.assign(document.createElement("strong"), { textContent: verdict }));
+  judged.replaceChildren(line);
+});

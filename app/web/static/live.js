@@ -37,8 +37,8 @@ function listen() {
   socket.onclose = () => setTimeout(listen, 3000);
   socket.onmessage = ({ data }) => {
     const news = JSON.parse(data);
-    if (news.about === "frame") document.dispatchEvent(new CustomEvent("frame", { detail: news }));
-    else if (document.querySelector(`[data-live~="${news.about}"]`)) refresh();
+    document.dispatchEvent(new CustomEvent(news.about, { detail: news }));
+    if (document.querySelector(`[data-live~="${news.about}"]`)) refresh();
   };
 }
 
