@@ -41,7 +41,7 @@ def test_fruit_wait_at_each_step_and_a_first_run_is_queued(demo, api):
     assert set(stages) >= {"registered", "storage", "frost", "equilibration", "grasp", "cut"}
     assert not any(one["deviations"] for one in fruit)
     first_run = ok(api.get(f"{STUDY}/runs"))[-1]
-    assert (first_run["recipe"]["models"], first_run["simulated"]) == (["transformer"], True)
+    assert (first_run["recipe"]["models"], first_run["simulated"]) == (["transformer", "auto"], True)
 
 
 def test_a_new_fruit_goes_from_registration_to_its_heatmap(demo, api, open_tab):
@@ -94,7 +94,9 @@ def test_a_new_fruit_goes_from_registration_to_its_heatmap(demo, api, open_tab):
     tab.get_by_role("link", name="Datasets and runs").click()
     press(tab, "Freeze")
     expect(tab.get_by_role("heading", name="193 rows")).to_be_visible()
-    tab.get_by_label("Splits").fill("1")
+    tab.get_by_role("checkbox", name="auto", exact=True).uncheck()
+    tab.get_by_role("checkbox", name="transformer", exact=True).check()
+    tab.get_by_role("textbox", name="Splits").fill("1")
     tab.get_by_label("Most epochs").fill("3")
     press(tab, "Train")
     # Nothing reloads the page, so this also shows that progress arrives by itself.
@@ -114,10 +116,10 @@ def test_a_new_fruit_goes_from_registration_to_its_heatmap(demo, api, open_tab):
 def test_ctrl_c_leaves_no_process_and_the_next_start_has_the_data_and_the_login(demo, api):
     ok(api.post(f"{STUDY}/fruit", json={"code": "kept"}))
     before, password = ok(api.get(f"{STUDY}/fruit?limit=1000")), demo.printed(r"Password: (\S+)")
-    assert [len(demo.children(kind)) for kind in ("web", "worker", "station")] == [1, 1, 1]
+    assert [len(demo.children(kind)) for kind in ("web", "training", "verdicts", "station")] == [1] * 4
     status, family = demo.interrupt()
     assert (status, [process for process in family if process.is_running()]) == (0, [])
-    assert "Traceback" not in demo.output
+    assert "Traceback" not in demo.output and "ERROR" not in demo.output
 
     assert demo.start().printed(r"Password: (\S+)") == password
     assert ok(api.get(f"{STUDY}/fruit?limit=1000")) == before
