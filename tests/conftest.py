@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -20,6 +21,12 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"A skip fails in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def short_collections():
+    """With TensorFlow loaded, a full collection stalls a station that runs in this process."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
