@@ -20,7 +20,9 @@ from tests.support.simulated import grasp_bundle
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    codes = [f"F{number}" for number in range(parser.parse_args().rounds + 1)]
+    parser.add_argument("--idle", action="store_true", help="measure without training")
+    options = parser.parse_args()
+    codes = [f"F{number}" for number in range(options.rounds + 1)]
     with (
         TemporaryDirectory() as name,
         signed_in_lab(Path(name), workers=2) as (served, api, pages),
@@ -35,7 +37,7 @@ def main():
         run = finished_run(
             api, ok(api.post("/runs", json=recipe | {"models": ["auto", "transformer"]}))["id"]
         )
-        epochs = start_training(api)
+        epochs = (lambda: 0) if options.idle else start_training(api)
         console = open_console(playwright, served, pages, station)
         for model in run["recipe"]["models"]:
             study = grasping_study(api, codes, hold_s=HOLD_S, speed_mm_s=50)

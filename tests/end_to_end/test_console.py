@@ -52,7 +52,10 @@ def idle_rig(lab, admin, hold_s, tmp_path):
 
         @contextmanager
         def running():
+            last_seen = station.view["seen_at"]
             with running_station(simulation.rig, lab.address, station.token, tmp_path):
+                # For some seconds the server still shows what the station said before it ended.
+                eventually(lambda: station.view["seen_at"] != last_seen)
                 station.until_ready()
                 yield
 
