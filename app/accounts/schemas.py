@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -43,9 +42,3 @@ class Welcome(Input):
 
 class NewToken(Input):
     label: Line
-
-
-class TokenView(Output):
-    id: int
-    label: str
-    created_at: datetime
