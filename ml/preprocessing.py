@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.checks import series_width
+from ml.contact import Span, are_grasps, contact_span, window_s
 from ml.recipe import PRESSURE, VIBRATION
-from ml.series import Floats, bin_means, contact_span, despike, high_pass
+from ml.series import Floats, bin_means, despike, high_pass
 from ml.signals import Sample, Signal
 
 STEPS = 50
-ALIGN_SHARE = 0.75  # of the training rows must start unloaded for a dataset to count as grasps
 ENERGY_FLOOR_SHARE = 0.1  # of the mean RMS; keeps the logarithm of a silent bin finite
 CLIP_SD = 8.0
 
@@ -63,10 +63,8 @@ class Preprocessor:
     def fit(cls, samples: Sequence[Sample], streams: Sequence[str], train: NDArray[np.intp]) -> Self:
         """Learn from the `train` rows alone. The others are passed so that their steps get cached too."""
         rows = _freeze(samples)
-        # Decided for the dataset: in a recording of sliding, a row that starts low does so by chance.
-        align = all(PRESSURE in sample for sample in samples) and bool(
-            np.mean(np.isfinite(_contacts_s(rows)[train, 0])) >= ALIGN_SHARE
-        )
+        has_pressure = all(PRESSURE in sample for sample in samples)
+        align = has_pressure and are_grasps(list(map(_contacts_s(rows).__getitem__, train)))
         scalers = [Scaler.fit(name, _steps(rows, tuple(streams), align, name)[train]) for name in streams]
         return cls(scalers, align)
 
@@ -100,12 +98,10 @@ def _thaw(rows: _Rows) -> list[Sample]:
 
 
 @lru_cache(maxsize=1)
-def _contacts_s(rows: _Rows) -> Floats:
-    """(rows, 2): contact and release, NaN for a row that does not start unloaded."""
+def _contacts_s(rows: _Rows) -> list[Span | None]:
     samples = _thaw(rows)
     series_width(samples, PRESSURE)
-    spans = [contact_span(_floats(sample[PRESSURE]), sample[PRESSURE].times()) for sample in samples]
-    return np.array([span or (np.nan, np.nan) for span in spans])
+    return [contact_span(sample[PRESSURE]) for sample in samples]
 
 
 @lru_cache(maxsize=3)
@@ -113,14 +109,10 @@ def _windows_s(rows: _Rows, streams: tuple[str, ...], align: bool) -> Floats:
     samples = _thaw(rows)
     for stream in streams:
         series_width(samples, stream)
-    ends = np.array([[sample[stream].times()[[0, -1]] for stream in streams] for sample in samples])
-    first, last = ends[:, :, 0].min(axis=1), ends[:, :, 1].max(axis=1)
-    if align:
-        contact, release = _contacts_s(rows).T
-        # The film rings at the first touch, before the pressure passes its threshold.
-        margin = (release - contact) / STEPS
-        first, last = np.fmax(first, contact - margin), np.fmin(last, release + margin)
-    return np.stack([first, np.maximum(first, last)], axis=1)
+    contacts = _contacts_s(rows) if align else [None] * len(samples)
+    return np.array(
+        [window_s(sample, streams, contact) for sample, contact in zip(samples, contacts, strict=True)]
+    )
 
 
 @lru_cache(maxsize=4)  # the paper's experiment: two streams together, and each alone

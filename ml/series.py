@@ -2,18 +2,20 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, signal
+from scipy import signal
 
 Floats = NDArray[np.float64]
 
 HIGH_PASS_HZ = 30.0
-CONTACT_SHARE = 0.1  # of the range of the summed pressure
 
 
 def despike(values: Floats) -> Floats:
     """A median of three frames: it removes a one-frame spike, and leaves the edge of a contact sharp."""
     # Mirrored, since a repeated edge frame would outvote its neighbour and keep a spike there.
-    return np.asarray(ndimage.median_filter(values, size=(3, 1), mode="mirror"))
+    second = min(1, len(values) - 1)
+    padded = np.concatenate([values[[second]], values, values[[-1 - second]]])
+    before, after = padded[:-2], padded[2:]
+    return np.asarray(np.minimum(np.maximum(values, np.minimum(before, after)), np.maximum(before, after)))
 
 
 def high_pass(values: Floats, times: Floats) -> Floats:
@@ -36,20 +38,3 @@ def bin_means(values: Floats, times: Floats, edges: Floats) -> Floats:
     filled = counts > 0
     means[filled] = np.add.reduceat(values[: bounds[-1]], bounds[:-1][filled]) / counts[filled, None]
     return means
-
-
-def contact_span(pressure: Floats, times: Floats) -> tuple[float, float] | None:
-    """When the load first rises and last falls. None if the recording does not start unloaded."""
-    load = despike(pressure).sum(axis=1)
-    threshold = load.min() + CONTACT_SHARE * np.ptp(load)
-    loaded = np.flatnonzero(load > threshold)
-    if len(loaded) == 0 or loaded[0] == 0:
-        return None
-
-    # Between frames, because at 20 Hz a whole frame is 2.5 mm of finger travel.
-    def crossing(below: int, above: int) -> float:
-        return float(np.interp(threshold, load[[below, above]], times[[below, above]]))
-
-    first, last = loaded[0], loaded[-1]
-    release = crossing(last + 1, last) if last + 1 < len(load) else float(times[-1])
-    return crossing(first - 1, first), release

@@ -16,6 +16,7 @@ from app.jobs import queue
 from app.jobs.attempts import UNFINISHED
 from app.jobs.queue import Task
 from app.studies.access import OpenStudy
+from app.studies.service import list_studies
 from app.training.models import Run
 from app.training.service import finished_fit, open_run, require_streams, view_of
 
@@ -64,9 +65,14 @@ def request(call: Call, run_id: int, new: NewAnalysis) -> Analysis:
 
 
 def of_run(study: OpenStudy, run: Run) -> Sequence[Analysis]:
-    return study.call.db.scalars(
-        select(Analysis).where(Analysis.run_id == run.id).order_by(Analysis.id)
-    ).all()
+    """A transfer tells of another study, so it is shown only to those who may see that one too."""
+    db = study.call.db
+    found = db.scalars(select(Analysis).where(Analysis.run_id == run.id).order_by(Analysis.id)).all()
+    if not any(one.kind == TRANSFER for one in found):
+        return found
+    studies = [other.id for other in list_studies(study.call, sighted=True)]
+    visible = set(db.scalars(select(Dataset.id).where(Dataset.study_id.in_(studies))))
+    return [one for one in found if one.kind != TRANSFER or one.subject in visible]
 
 
 def find(study: OpenStudy, run: Run, kind: str, model: str, subject: int | None = None) -> Analysis | None:

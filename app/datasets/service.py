@@ -1,7 +1,6 @@
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -23,7 +22,6 @@ from app.studies.access import OpenStudy, open_owner, open_study
 from app.studies.service import list_studies
 from app.trials import storage
 from ml.bundle import BundleError, write_bundle
-from ml.signals import Sample
 
 
 def freeze(call: Call, slug: str, wanted: NewDataset) -> DatasetView:
@@ -36,7 +34,7 @@ def freeze(call: Call, slug: str, wanted: NewDataset) -> DatasetView:
     table = selection.table_of(study, rows, target)
     with TemporaryFile() as bundle:
         try:
-            written = write_bundle(bundle, table, _samples(db, rows))
+            written = write_bundle(bundle, table, storage.samples_of(db, [row.trials for row in rows]))
         except BundleError as error:
             raise Refusal(f"These trials do not fit in one dataset. {error}", field=error.key) from error
         bundle_bytes, bundle_sha256 = bundle.seek(0, 2), store.put_file(db, bundle)
@@ -105,9 +103,3 @@ def rows_of(db: Session, dataset_id: int) -> Sequence[DatasetRow]:
 def view_of(study: OpenStudy, dataset: Dataset) -> DatasetView:
     own = {name: getattr(dataset, name) for name in DatasetView.model_fields.keys() - {"study", "simulated"}}
     return DatasetView(study=study.row.slug, simulated=study.row.simulated, **own)
-
-
-def _samples(db: Session, rows: Sequence[selection.Row]) -> Iterator[Sample]:
-    signals = storage.signals_of(db, [trial for row in rows for trial in row.trials])
-    for row in rows:
-        yield {name: signal for sample in islice(signals, len(row.trials)) for name, signal in sample.items()}

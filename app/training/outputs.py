@@ -15,6 +15,7 @@ from app.datasets.models import DatasetRow
 from app.studies.access import OpenStudy
 from app.training.models import Fit, Run
 from app.training.schemas import RowResult
+from app.training.scoring import decide
 from app.training.splitting import Labelled
 from ml import fit as fitted
 from ml.splits import PARTS, Split
@@ -79,12 +80,13 @@ def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple
 def _result(data: Labelled, number: int, fit: Fit, arrays: Arrays) -> RowResult:
     assert fit.scores
     outputs, classes = arrays["outputs"][number], fit.scores["classes"]
+    [decided] = decide(outputs[None], classes)
     return RowResult(
         row=number,
         fruit=data.fruit[number],
         fruit_id=data.rows[number].fruit_id,
         label=data.labels[number],
-        predicted=classes[outputs.argmax()] if classes else float(outputs[0]),
+        predicted=classes[decided] if classes else float(decided),
         probability=float(outputs.max()) if classes else None,
         split=fit.split,
         part=PARTS[arrays["parts"][number]],

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,13 @@ def signals_of(db: Session, trials: Sequence[Trial]) -> Iterator[dict[str, Signa
         for trial in trials[start:end]:
             yield _decode(trial.layout, blobs.get(trial.signals_sha256, b""))
         start = end
+
+
+def samples_of(db: Session, rows: Sequence[Sequence[Trial]]) -> Iterator[Sample]:
+    """Each row's trials, joined."""
+    signals = signals_of(db, [trial for row in rows for trial in row])
+    for row in rows:
+        yield {name: signal for sample in islice(signals, len(row)) for name, signal in sample.items()}
 
 
 def _insert(db: Session, rows: list[JsonObject], blobs: list[bytes]) -> list[int]:

@@ -68,8 +68,7 @@ def _sample_of(db: Session, prediction: Prediction) -> Sample:
 
 
 def _signals_of(db: Session, trial_ids: list[int]) -> Sample:
-    samples = storage.signals_of(db, list(storage.find(db, trial_ids).values()))
-    return {name: signal for sample in samples for name, signal in sample.items()}
+    return next(storage.samples_of(db, [list(storage.find(db, trial_ids).values())]))
 
 
 def _judge(model: Model, simulated: bool, sample: Sample, sure_from: float) -> Verdict:

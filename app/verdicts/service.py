@@ -4,11 +4,13 @@ from sqlalchemy.orm import Session
 from app.core.call import Call, Role
 from app.core.errors import Refusal
 from app.datasets.models import Dataset
+from app.grasps.models import Grasp
 from app.jobs import queue
 from app.jobs.queue import Task
 from app.studies.access import OpenStudy, open_study
 from app.training.models import Fit
 from app.training.service import finished_fit, open_run, require_streams, streams_read
+from app.trials.models import Trial
 from app.verdicts.models import ModelInService, Prediction
 from app.verdicts.schemas import NewPrediction, Service, ServiceView, Verdict
 
@@ -19,9 +21,17 @@ def put_in_service(call: Call, slug: str, wanted: Service) -> ServiceView:
     fit = finished_fit(source, run, wanted.model)
     if source.row.simulated and not study.row.simulated:
         raise Refusal("This model learned from simulated fruit, and can't judge real ones.", field="run")
-    needed = streams_read(fit.model, call.db.get_one(Dataset, run.dataset_id), field="model").keys()
+    learnt_from = call.db.get_one(Dataset, run.dataset_id)
+    needed = streams_read(fit.model, learnt_from, field="model").keys()
     if not any(needed <= set(step.streams) for step in study.protocol.grasps):
         raise Refusal(f"This study has no grasp that gives {', '.join(needed)}.", field="model")
+    # A protocol names its streams, but only a trial shows how wide this study's sensors are.
+    grasped = (
+        select(Trial.layout).join(Grasp, Grasp.trial_id == Trial.id).where(Grasp.study_id == study.row.id)
+    )
+    layout = call.db.scalar(grasped.order_by(Trial.id.desc()).limit(1)) or []
+    if needed <= (widths := {stream["name"]: stream["shape"][-1] for stream in layout}).keys():
+        require_streams(fit.model, learnt_from, widths, "model")
     call.db.execute(delete(ModelInService).filter_by(study_id=study.row.id))
     call.db.add(
         ModelInService(study_id=study.row.id, fit_id=fit.id, sure_from=wanted.sure_from, since=call.now())

@@ -24,7 +24,7 @@ def kernel_features(series: Floats, usual_steps: int, *, kernels: int) -> tuple[
     `series` is (steps, channels), and `kernels` is the number at each dilation.
     """
     steps, channels = series.shape
-    dilations = np.geomspace(1, max(usual_steps / (TAPS + 1), 1), DILATIONS).round().astype(int)
+    dilations = _dilations(usual_steps)
     reach = TAPS // 2 * dilations[-1]
     # The taps sum to zero, so the offset changes nothing but float32's rounding.
     centred = (series - series.mean(axis=0)).astype(np.float32)
@@ -44,6 +44,11 @@ def kernel_features(series: Floats, usual_steps: int, *, kernels: int) -> tuple[
     ranges += FLOOR_SHARE * ranges.mean() or 1.0
     sizes = np.sign(quantiles) * np.sqrt(np.abs(quantiles))
     return sizes, np.hstack([quantiles[:, 1:] / ranges, np.log(ranges)])
+
+
+@lru_cache(maxsize=32)
+def _dilations(usual_steps: int) -> list[int]:
+    return [round(one) for one in np.geomspace(1, max(usual_steps / (TAPS + 1), 1), DILATIONS)]
 
 
 @lru_cache(maxsize=32)

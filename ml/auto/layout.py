@@ -7,15 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from ml.checks import series_width
-from ml.preprocessing import ALIGN_SHARE
+from ml.contact import are_grasps, contact_span, window_s
 from ml.recipe import PRESSURE
-from ml.series import Floats, contact_span
+from ml.series import Floats
 from ml.signals import Sample, Signal
 from ml.splits import Rows
 
 MIN_FRAMES = 16
 MAX_STRETCH = 8  # frames made from each recorded one, so that a gap in the clock can't exhaust memory
-MARGIN_SHARE = 0.02  # of the contact; the film rings at the first touch, before the pressure has risen
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ class Layout:
     def fit(cls, samples: Sequence[Sample], names: Sequence[str], known: Rows) -> Self:
         widths = [series_width(samples, name) for name in names]
         rows = [samples[row] for row in known]
-        contacts = [_contact_s(row) for row in rows] if PRESSURE in names else [None]
-        align = bool(np.mean([contact is not None for contact in contacts]) >= ALIGN_SHARE)
-        windows_s = [_window_s(row, names, contacts[i] if align else None) for i, row in enumerate(rows)]
+        contacts = [contact_span(row[PRESSURE]) for row in rows] if PRESSURE in names else [None]
+        align = are_grasps(contacts)
+        windows_s = [window_s(row, names, contacts[i] if align else None) for i, row in enumerate(rows)]
         duration_s = np.median(np.diff(windows_s))
         streams = []
         for name, width in zip(names, widths, strict=True):
@@ -69,22 +68,7 @@ class Layout:
             series_width(samples, stream.name, stream.width)
 
     def window_s(self, sample: Sample) -> tuple[float, float]:
-        return _window_s(sample, self.names, _contact_s(sample) if self.align_on_contact else None)
-
-
-def _contact_s(sample: Sample) -> tuple[float, float] | None:
-    return contact_span(sample[PRESSURE].values.astype(np.float64), sample[PRESSURE].times())
-
-
-def _window_s(
-    sample: Sample, names: Sequence[str], contact_s: tuple[float, float] | None
-) -> tuple[float, float]:
-    clocks = [sample[name].times() for name in names]
-    first, last = float(min(clock[0] for clock in clocks)), float(max(clock[-1] for clock in clocks))
-    if contact_s is None:
-        return first, last
-    margin = MARGIN_SHARE * (contact_s[1] - contact_s[0])
-    return max(first, contact_s[0] - margin), min(last, contact_s[1] + margin)
+        return window_s(sample, self.names, contact_span(sample[PRESSURE]) if self.align_on_contact else None)
 
 
 def _rate_hz(signal: Signal) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ml.preprocessing import ALIGN_SHARE
+from ml.contact import are_grasps, contact_span
 from ml.recipe import PRESSURE
-from ml.series import Floats, contact_span
+from ml.series import Floats
 from ml.signals import Sample, Signal
 
 
@@ -24,10 +24,8 @@ def contacts_s(samples: Sequence[Sample]) -> Floats | None:
     """NaN for a row that starts loaded. None if so many do that the rows are not grasps."""
     if PRESSURE not in series_streams(samples):
         return None
-    pressures = [sample[PRESSURE] for sample in samples]
-    spans = [contact_span(signal.values.astype(np.float64), signal.times()) for signal in pressures]
-    contacts = np.array([span[0] if span else np.nan for span in spans])
-    return contacts if np.isfinite(contacts).mean() >= ALIGN_SHARE else None
+    spans = [contact_span(sample[PRESSURE]) for sample in samples]
+    return np.array([span[0] if span else np.nan for span in spans]) if are_grasps(spans) else None
 
 
 def onsets_s(samples: Sequence[Sample]) -> Floats:

@@ -100,6 +100,8 @@ def test_real_tactile_data_is_learned_and_the_web_server_stays_light(
     assert [(run["status"], len(run["fits"])) for run in runs] == [("done", 1)] * 3
     accuracies = [run["results"][0]["accuracy"]["mean"] for run in runs]
     record_property("accuracies", accuracies)
+    # The set was recorded class by class.
+    assert "grasp order" in [one["name"] for one in runs[0]["confounds"] if one["tripped"]]
 
     tab = open_tab(served.address)
     tab.goto(served.command("user", "link", "scripts"))

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import ndimage
 
-from ml.series import bin_means, contact_span, despike, high_pass
+from ml.contact import contact_span
+from ml.series import bin_means, despike, high_pass
+from ml.signals import Signal
 
 
 def column(*values):
@@ -36,13 +39,19 @@ def test_an_empty_bin_is_interpolated():
 
 
 def test_contact_and_release_are_found_between_frames():
-    assert contact_span(column(5, 5, 55, 105, 105, 105, 5, 5), np.arange(8.0)) == pytest.approx((1.2, 5.9))
+    assert contact_span(Signal(column(5, 5, 55, 105, 105, 105, 5, 5), 1)) == pytest.approx((1.2, 5.9))
 
 
 def test_a_recording_that_ends_loaded_is_kept_to_its_end():
-    assert contact_span(column(0, 0, 10, 10), np.arange(4.0)) == pytest.approx((1.1, 3))
+    assert contact_span(Signal(column(0, 0, 10, 10), 1)) == pytest.approx((1.1, 3))
 
 
 @pytest.mark.parametrize("load", [(90, 100, 80, 0, 0), (7, 7, 7, 7, 7), (0, 0, 900, 0, 0)])
 def test_there_is_no_contact_without_a_lasting_rise_from_rest(load):
-    assert contact_span(column(*load), np.arange(5.0)) is None
+    assert contact_span(Signal(column(*load), 1)) is None
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 40])
+def test_despiking_is_scipys_mirrored_median_of_three(steps):
+    values = np.random.default_rng(steps).normal(size=(steps, 4))
+    assert (despike(values) == ndimage.median_filter(values, size=(3, 1), mode="mirror")).all()

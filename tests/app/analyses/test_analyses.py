@@ -62,3 +62,18 @@ def test_the_target_is_no_baseline_for_itself_and_a_baseline_is_named_for_what_i
     run = ok(admin.api.get(address))
     assert [one["name"] for one in run["baselines"]] == ["The mean", "Diameter alone"]
     assert [(one["name"], one["tripped"]) for one in run["confounds"]] == [("Temperature", True)]
+
+
+def test_a_transfer_is_shown_only_to_those_who_may_see_both_studies(lab, admin):
+    dataset = frozen(admin.api, npz(**series()))
+    address, _ = start(admin, dataset)
+    work_off(lab)
+    other = frozen(admin.api, npz(**series(22)))
+    ok(admin.api.post(f"{address}/analyses", json={"kind": "transfer", "dataset": other["id"]}))
+    work_off(lab)
+    viewer = lab.person("viewer")
+    ok(admin.api.post(f"/studies/{dataset['study']}/members", json={"name": viewer.name}))
+    for path in (address, f"{address}/report"):
+        assert other["study"] in admin.pages.client.get(path).text
+        assert other["study"] not in viewer.pages.client.get(path).text
+    assert [one["kind"] for one in ok(viewer.api.get(f"{address}/analyses"))] == ["evidence"]

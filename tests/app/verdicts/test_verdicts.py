@@ -8,7 +8,7 @@ from app.verdicts import api
 from app.verdicts.models import Prediction
 from ml.model import load
 from ml.signals import Signal
-from tests.support.bundles import frozen
+from tests.support.bundles import frozen, npz, series
 from tests.support.jobs import work_off
 from tests.support.lab import eventually, ok
 from tests.support.simulated import grasp_bundle
@@ -119,3 +119,14 @@ def test_without_a_predictor_the_call_says_so_and_keeps_nothing(lab, study, run_
     assert (reply.status_code, "No predictor" in reply.json()["detail"]) == (503, True)
     with lab.transaction() as work:
         assert work.db.scalar(select(Prediction).filter_by(trial_id=None)) is None
+
+
+def test_a_model_of_a_narrower_sensor_is_not_put_in_service(lab, study):
+    pressure = np.random.default_rng(0).normal(size=(20, 40, 19))
+    narrow = frozen(
+        study.api, npz(**series(touch=None, touch_rate_hz=None, pressure=pressure, pressure_rate_hz=20))
+    )
+    run = ok(study.api.post("/runs", json={"dataset": narrow["id"], "splits": 1}))
+    work_off(lab)
+    study.finish("A1")
+    assert "19 wide" in study.api.put(f"{study.url}/model", json={"run": run["id"]}).json()["detail"]
