@@ -40,6 +40,8 @@ def signal_plots(signals: Sample, details: Mapping[str, Any]) -> dict[str, Plot]
             channels = {f"channel {n}": (signal.times(), column) for n, column in enumerate(values.T, 1)}
             plot = plots.lines(title, channels, x_label="s", y_label=unit, x_span=span)
             figures[name] = replace(plot, marks=marks)
+        else:
+            figures[name] = plots.picture(title, signal.values)
     return figures
 
 

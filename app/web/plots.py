@@ -6,10 +6,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
+
+from ml.images.regions import Mask, as_rgb, is_thermal
 
 Span = tuple[float, float]
 # The colours of Okabe and Ito, which colour-blind readers can tell apart.
@@ -18,6 +21,8 @@ LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
 HEAT_COLOURS = ((255, 250, 235), (253, 204, 110), (240, 124, 48), (178, 40, 70), (58, 16, 84))
 _MOST_POINTS = 1200
 _MOST_PIXELS = (1200, 1000)
+_PICTURE_PIXELS = (640, 640)
+_OUTLINE_COLOUR = (0, 200, 255)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,12 @@ class Heat:
 
 
 @dataclass(frozen=True)
+class Picture:
+    jpeg: str
+    scale: Span | None
+
+
+@dataclass(frozen=True)
 class Plot:
     title: str
     x: Axis
@@ -69,6 +80,14 @@ class Plot:
     """Labelled runs of a heatmap's rows, by their start in percent from the top."""
     band: Span | None = None
     """A shaded range of y."""
+    picture: Picture | None = None
+    """Drawn in its own proportions, with no axes."""
+
+    @property
+    def scale(self) -> Span | None:
+        """What the palest and the darkest colour stand for."""
+        coloured = self.heat or self.picture
+        return coloured.scale if coloured else None
 
 
 def lines(
@@ -107,20 +126,55 @@ def lines(
 
 def heatmap(title: str, values: ArrayLike, span: Span, scale: Span = (0, 1), *, x_label: str) -> Plot:
     """`values` has its first row at the top, and its columns spread evenly over `span`."""
-    shares = (np.atleast_2d(values) - scale[0]) / ((scale[1] - scale[0]) or 1)
-    image = Image.fromarray((shares.clip(0, 1) * 255).round().astype(np.uint8))
-    image = image.resize(
-        (min(image.width, _MOST_PIXELS[0]), min(image.height, _MOST_PIXELS[1])), Image.Resampling.BOX
+    rows, columns = np.atleast_2d(values).shape
+    size = (min(columns, _MOST_PIXELS[0]), min(rows, _MOST_PIXELS[1]))
+    png = _base64(_coloured(values, scale, size, Image.Resampling.BOX), "PNG", compress_level=1)
+    return Plot(title, Axis(*span, x_label), heat=Heat(png, span, scale))
+
+
+def picture(
+    title: str, values: NDArray[Any], *, overlay: ArrayLike | None = None, outline: Mask | None = None
+) -> Plot:
+    """A photo or a thermal image. An overlay is a coarse grid of scores, which tints it."""
+    size, scale = (values.shape[1], values.shape[0]), None
+    if is_thermal(values):
+        scale = (float(values.min()), float(values.max()))
+        image = _coloured(values[..., 0], scale, size).convert("RGB")
+    else:
+        image = Image.fromarray(as_rgb(values))
+    if overlay is not None:
+        scale = (min(float(np.min(overlay)), 0), float(np.max(overlay)))
+        tint = _coloured(overlay, scale, size).convert("RGB")
+        image = Image.blend(image.convert("L").convert("RGB"), tint, 0.6)
+    if outline is not None:
+        edge = Image.fromarray(outline).convert("L").filter(ImageFilter.FIND_EDGES)
+        image.paste(_OUTLINE_COLOUR, mask=edge.filter(ImageFilter.MaxFilter(3)) if size[0] > 100 else edge)
+    image.thumbnail(_PICTURE_PIXELS)
+    jpeg = _base64(image, "JPEG", quality=90, subsampling=0)
+    return Plot(
+        title,
+        Axis(0, 1),
+        y_label="°C" * (is_thermal(values) and overlay is None),
+        picture=Picture(jpeg, scale),
     )
+
+
+def _coloured(
+    values: ArrayLike, scale: Span, size: tuple[int, int], resampling: int = Image.Resampling.BILINEAR
+) -> Image.Image:
+    shares = (np.atleast_2d(values) - scale[0]) / ((scale[1] - scale[0]) or 1)
+    image = Image.fromarray((shares.clip(0, 1) * 255).round().astype(np.uint8)).resize(size, resampling)
     stops = np.linspace(0, 255, len(HEAT_COLOURS))
     palette = np.stack(
         [np.interp(range(256), stops, channel) for channel in zip(*HEAT_COLOURS, strict=True)], 1
     )
     image.putpalette(palette.astype(np.uint8).tobytes())
-    image.save(png := io.BytesIO(), "PNG", compress_level=1)
-    return Plot(
-        title, Axis(*span, x_label), heat=Heat(base64.b64encode(png.getvalue()).decode(), span, scale)
-    )
+    return image
+
+
+def _base64(image: Image.Image, kind: str, **options: int) -> str:
+    image.save(file := io.BytesIO(), kind, **options)
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def _outline(
