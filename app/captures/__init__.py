@@ -1,0 +1,1 @@
+"""Captures that arrive as files: photos, spectra, thermal images and time series."""
