@@ -9,6 +9,7 @@ from datetime import datetime
 
 from app.fruit.events import Event, Kind, in_force, voided_seqs
 from app.fruit.state import Deviation, State, Stay, TrialLink
+from app.protocols.fields import Value, inputs_of, show_value
 from app.protocols.schema import Capture, Hold, Protocol, Record, Step, step_or_raise
 
 # These say what a fruit is, not what was done to it, so a hold may be dated before them.
@@ -33,6 +34,7 @@ def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
     walk = _Walk(versions)
     for event in timeless + timed:
         walk.apply(event)
+    _derive(versions[-1], walk.state.fields)
     # A deviation can outlive the entry that explained it, but an entry that stands has the last word.
     voided = voided_seqs(history)
     for event in sorted(history, key=lambda event: event.seq not in voided):
@@ -40,6 +42,19 @@ def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
             if key in walk.state.deviations:
                 walk.state.deviations[key].reason = event.reason
     return walk.state
+
+
+def _derive(protocol: Protocol, fields: dict[str, Value]) -> None:
+    for measure in protocol.derived:
+        try:
+            if (value := measure.derive(fields)) is not None:
+                fields[measure.key] = value
+        except ValueError as error:
+            sources = [one for key, one in protocol.measures.items() if key in measure.sources]
+            given = ", ".join(f"{one.label.lower()} {show_value(fields.get(one.key))}" for one in sources)
+            raise Impossible(
+                f"can't have {given}: {measure.label.lower()} {error}", sources[-1].key
+            ) from None
 
 
 class _Walk:
@@ -145,8 +160,8 @@ class _Walk:
         readings.append(event.data)
 
     def require_values(self, event: Event) -> None:
-        for measure in step_or_raise(self.protocol.records, event.step or "").fields:
-            if measure.required and measure.key not in event.data["fields"]:
+        for measure in inputs_of(step_or_raise(self.protocol.records, event.step or "").fields):
+            if measure.required and not measure.after_hours and measure.key not in event.data["fields"]:
                 raise Impossible(f"needs a value for {measure.label.lower()}", measure.key)
 
     def squeeze(self, event: Event) -> None:

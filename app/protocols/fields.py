@@ -2,15 +2,20 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, Self
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from statistics import fmean
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.core.errors import Problem, Refusal
 from app.core.text import Line, storable
+from app.protocols.formulas import parse
+from app.protocols.keys import as_words
 
-Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=48)]
+_LONGEST_KEY = 48
+Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=_LONGEST_KEY)]
 Value = float | bool | str | list[str]
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -48,6 +53,12 @@ class Measure(Part):
     max: float | None = None
     options: tuple[Line, ...] = Field(default=(), max_length=1000)
     required: bool = True
+    replicates: tuple[Line, ...] = Field(default=(), max_length=12)
+    """A name for each reading. Each is a field of its own, and this field is their mean."""
+    formula: Line | None = None
+    """Over the keys of other number fields."""
+    after_hours: float | None = Field(default=None, gt=0, le=100_000)
+    """Set for a value that is added this long after the rest of its record."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -62,6 +73,69 @@ class Measure(Part):
         if self.min is not None and self.max is not None and self.min > self.max:
             raise Misfit(f"{self.label} has its least value above its greatest", "min")
         return self
+
+    @model_validator(mode="after")
+    def _can_be_derived(self) -> Self:
+        if self.is_derived and self.type != "number":
+            raise Misfit(f"{self.label} must be a number to have replicates or a formula", "type")
+        if len(self.replicates) == 1:
+            raise Misfit(f"{self.label} needs two replicates or more, or none", "replicates")
+        if self.formula and (self.replicates or self.after_hours):
+            raise Misfit(f"{self.label} has a formula, so it is neither repeated nor taken later", "formula")
+        try:
+            _ = self.sources
+        except ValueError as error:
+            raise Misfit(f"the formula of {self.label} {error}", "formula") from None
+        return self
+
+    @property
+    def is_derived(self) -> bool:
+        return bool(self.formula or self.replicates)
+
+    @property
+    def inputs(self) -> list["Measure"]:
+        """What is typed for this field: itself, its replicates, or nothing."""
+        return [] if self.formula else self._replicated or [self]
+
+    @cached_property
+    def _replicated(self) -> list["Measure"]:
+        shared = self.model_dump(exclude={"key", "label", "replicates"})
+        # Named for the replicate where that can be spelt, so that a new order relabels no value.
+        ends = [f"_{as_words(name)[:16] or number}" for number, name in enumerate(self.replicates, 1)]
+        return [
+            Measure.model_construct(
+                key=self.key[: _LONGEST_KEY - len(end)] + end, label=f"{self.label} {name}", **shared
+            )
+            for name, end in zip(self.replicates, ends, strict=True)
+        ]
+
+    @property
+    def spread(self) -> list["Measure"]:
+        """Its replicates, if it has any, and then itself."""
+        return [*self._replicated, self]
+
+    @cached_property
+    def sources(self) -> set[str]:
+        """The keys of the fields that it is worked out from."""
+        return parse(self.formula).keys if self.formula else {one.key for one in self._replicated}
+
+    def derive(self, values: Mapping[str, Any]) -> float | None:
+        """None while a value is missing. Raises ValueError as `read` does."""
+        known = [values[key] for key in self.sources if key in values]
+        if not known or (self.formula and len(known) < len(self.sources)):
+            return None
+        try:
+            number = parse(self.formula).compute(values) if self.formula else fmean(known)
+        except ZeroDivisionError:
+            raise ValueError("would need a division by zero") from None
+        except (OverflowError, ValueError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise ValueError("would not be a number")
+        # More digits than any bench instrument gives, and none of the noise of binary fractions.
+        number = float(f"{number:.6g}") + 0.0
+        # Replicates were each held to the range that stood when they were typed.
+        return self._in_range(number) if self.formula else number
 
     @property
     def heading(self) -> str:
@@ -115,12 +189,21 @@ def read_number(given: object) -> float:
     return number
 
 
+def inputs_of(measures: Iterable[Measure]) -> list[Measure]:
+    return [one for measure in measures for one in measure.inputs]
+
+
 def read_values(measures: Sequence[Measure], given: Mapping[str, object]) -> dict[str, Value]:
     """Blank values are left out. Whether enough is given is for the fruit's history to say."""
-    by_key = {measure.key: measure for measure in measures}
+    by_key = {one.key: one for one in inputs_of(measures)}
+    derived = {measure.key: measure for measure in measures if measure.is_derived}
     values, problems = {}, []
     for key, value in given.items():
         if value is None or value == [] or (isinstance(value, str) and not value.strip()):
+            continue
+        if key in derived:
+            sources = ", ".join(sorted(derived[key].sources))
+            problems.append(Problem(key, f"{derived[key].label} is worked out from {sources}: give those."))
             continue
         if key not in by_key:
             problems.append(

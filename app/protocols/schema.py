@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
@@ -13,6 +14,7 @@ from app.protocols.fields import Key, Measure, Misfit, Part
 from devices.station.messages import GraspSettings
 
 Band = tuple[float, float]
+FileKind = Literal["photo", "spectrum", "thermal", "series"]
 Path = tuple[str | int, ...]
 STAGES_WITHOUT_STEP = {"registered": "Registered", "done": "Finished", "withdrawn": "Withdrawn"}
 # A fruit's fields stand beside these in the REST API and in sheets.
@@ -91,6 +93,8 @@ class Capture(BaseStep):
     positions: int = Field(default=1, ge=1, le=24)
     grasp: GraspSettings | None = None
     """Set when a station's gripper takes the capture."""
+    files: FileKind | None = None
+    """Set when the step takes files of this kind, which give its first stream."""
 
 
 class Record(BaseStep):
@@ -126,7 +130,7 @@ class Protocol(Part):
             if isinstance(step, Capture)
             for stream in step.streams
         ]
-        measures = self.placed_measures()
+        measures = [(path, one) for path, measure in self.placed_measures() for one in measure.spread]
         # A dataset's row joins the captures of all steps, so they can't share a stream.
         _require_distinct("stream", streams)
         _require_distinct("group", levels)
@@ -159,6 +163,27 @@ class Protocol(Part):
             destroyed |= isinstance(step, Record) and step.destructive and not step.only_for
         return self
 
+    @model_validator(mode="after")
+    def _formulas_fit(self) -> Self:
+        numbers = [key for key, measure in self.measures.items() if measure.type == "number"]
+        paths = {measure.key: path for path, measure in self.placed_measures()}
+        for path, measure in self.placed_measures():
+            if unknown := measure.sources.difference(numbers):
+                known = ", ".join(key for key in numbers if key != measure.key) or "none"
+                message = (
+                    f"the formula of {measure.label} uses “{min(unknown)}”. The number fields are: {known}"
+                )
+                raise Misfit(message, *path, "formula")
+            if measure.after_hours and path[0] == "fields":
+                raise Misfit(f"{measure.label} can be taken later only in a record", *path, "after_hours")
+        try:
+            _ = self.derived
+        except CycleError as cycle:
+            key = cycle.args[1][0]
+            message = f"the formula of {self.measures[key].label} leads back to itself"
+            raise Misfit(message, *paths[key], "formula") from None
+        return self
+
     def placed_measures(self) -> list[tuple[Path, Measure]]:
         owners: list[tuple[Path, Protocol | Record]] = [((), self)]
         owners += [
@@ -172,7 +197,16 @@ class Protocol(Part):
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
-        return {measure.key: measure for _, measure in self.placed_measures()}
+        """Every value that a fruit can have, each replicate among them."""
+        return {one.key: one for _, measure in self.placed_measures() for one in measure.spread}
+
+    @cached_property
+    def derived(self) -> list[Measure]:
+        """Each comes after those that it is worked out from."""
+        sources = {
+            key: sorted(measure.sources) for key, measure in self.measures.items() if measure.is_derived
+        }
+        return [self.measures[key] for key in TopologicalSorter(sources).static_order() if key in sources]
 
     @cached_property
     def order(self) -> dict[str, int]:
@@ -198,6 +232,10 @@ class Protocol(Part):
     @property
     def grasps(self) -> list[Capture]:
         return [step for step in self.steps if isinstance(step, Capture) and step.grasp]
+
+    @property
+    def file_captures(self) -> list[Capture]:
+        return [step for step in self.steps if isinstance(step, Capture) and step.files]
 
     @cached_property
     def has_positions(self) -> bool:
