@@ -25,6 +25,10 @@ class Signal:
     def is_time_series(self) -> bool:
         return self.rate_hz is not None or self.time_s is not None
 
+    @property
+    def is_image(self) -> bool:
+        return self.values.ndim == 3
+
     def times(self) -> NDArray[np.float64]:
         """Seconds of each step. The streams of one capture share their zero."""
         if self.time_s is not None:

@@ -44,7 +44,7 @@ def get(db: Session, sha256: str) -> bytes:
 def get_many(db: Session, hashes: Sequence[str]) -> dict[str, bytes]:
     parts: dict[str, list[bytes]] = {}
     query = "SELECT sha256, data FROM blob_part WHERE sha256 = ANY(%s) ORDER BY sha256, number"
-    for sha256, data in _read_binary(db, query, [list(hashes)]):
+    for sha256, data in read_binary(db, query, [list(hashes)]):
         parts.setdefault(sha256, []).append(data)
     return {sha256: b"".join(pieces) for sha256, pieces in parts.items()}
 
@@ -54,13 +54,13 @@ def stream(engine: Engine, sha256: str) -> Iterator[bytes]:
     query = "SELECT sha256, data FROM blob_part WHERE sha256 = %s AND number = %s"
     for number in count():
         with Session(engine) as db:
-            found = _read_binary(db, query, [sha256, number])
+            found = read_binary(db, query, [sha256, number])
         if not found:
             return
         yield found[0][1]
 
 
-def _read_binary(db: Session, query: str, parameters: list[object]) -> list[tuple[str, bytes]]:
+def read_binary(db: Session, query: str, parameters: list[object]) -> list[tuple[str, bytes]]:
     # SQLAlchemy reads results as text, which would send each byte as two hex digits.
     with driver_connection(db).cursor(binary=True) as cursor:
         return cursor.execute(query.encode(), parameters).fetchall()

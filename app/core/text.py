@@ -22,6 +22,11 @@ def one_line(text: str) -> str:
     return storable(text)
 
 
+def printable(text: str, most: int) -> str:
+    """For a name that we must take as it comes, such as a file's."""
+    return unicodedata.normalize("NFC", "".join(filter(str.isprintable, text[-4 * most :])))[-most:]
+
+
 Code = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64), AfterValidator(one_line)
 ]

@@ -11,6 +11,7 @@ class NewDataset(Input):
     target: Line | None = Field(default=None, description="A field or attribute; by default, the protocol's.")
     with_deviations: bool = Field(default=True, description="Whether fruit with deviations are taken.")
     repeat_grasps: bool = Field(default=False, description="Whether good grasps after the first are taken.")
+    whole_rows: bool = Field(default=False, description="Take only positions that have every capture.")
 
 
 class DatasetView(Output):

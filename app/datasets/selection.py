@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 from sqlalchemy import select
@@ -44,16 +43,23 @@ def choose_rows(study: OpenStudy, wanted: NewDataset, target: str) -> tuple[list
             for position, ids in _joined_trials(protocol, fruit, wanted)
         ]
         labelled = [row for row in found if row.values.get(target) not in (None, "")]
+        whole = [
+            row
+            for row in labelled
+            if len(row.trials) >= (_steps_for(protocol, fruit) if wanted.whole_rows else 1)
+        ]
         if fruit.stage == "withdrawn":
             left_out["withdrawn"] += 1
         elif not labelled:
             left_out["no label" if found else "no good trial"] += 1
+        elif not whole:
+            left_out["lacks a capture at every position"] += 1
         elif any(is_disputed(readings, target) for readings in fruit.readings.values()):
             left_out["two readings differ"] += 1
         elif fruit.deviations and not wanted.with_deviations:
             left_out["has a deviation"] += 1
         else:
-            rows += labelled
+            rows += whole
     if not rows:
         causes = (
             ", ".join(f"{count:,} × {cause}" for cause, count in left_out.items()) or "the study is empty"
@@ -99,8 +105,14 @@ def _joined_trials(
         if link["good"] and not (taken and link["step"] in first_only):
             taken.append(link["id"])
     for position, by_step in by_position.items():
-        for ids in zip_longest(*by_step.values()):
-            yield position if protocol.has_positions else None, [trial for trial in ids if trial is not None]
+        # A repeat at one step is joined with the latest of each other step, so that its row is whole.
+        for repeat in range(max(map(len, by_step.values()))):
+            ids = [taken[min(repeat, len(taken) - 1)] for taken in by_step.values() if taken]
+            yield position if protocol.has_positions else None, ids
+
+
+def _steps_for(protocol: Protocol, fruit: Fruit) -> int:
+    return sum(step.kind == "capture" and step.applies_to(fruit.group) for step in protocol.steps)
 
 
 def _row(fruit: Fruit, trials: list[Trial], position: int | None) -> Row:

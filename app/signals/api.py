@@ -8,7 +8,7 @@ router = api_router("signals")
 
 @router.get("/studies/{slug}/signals")
 def get_overview(call: Caller, slug: Code, by: By = "group") -> Overview:
-    return overview(call, slug, by)
+    return overview(call, slug, by)[0]
 
 
 @router.get("/studies/{slug}/reference-grasps")

@@ -1,22 +1,29 @@
 """The mean and spread of a study's signals by class, and the trials that lie furthest from theirs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 from sqlalchemy import select
 
 from app.core.call import Call
+from app.core.database import JsonObject
 from app.core.schema import Output
 from app.fruit.models import Fruit
 from app.protocols.fields import show_value
-from app.signals.profiles import Floats, profile
+from app.signals.profiles import UNITS, Floats, profile
 from app.studies.access import open_study
 from app.trials import storage
+from app.trials.figures import spectrum_unit
+from app.trials.models import Trial
+from ml.signals import Signal
 
 By = Literal["group", "label"]
 MOST_FRUIT = 1000
-_STEPS = 150
+_STEPS = {"time_s": 150, "wavelength_nm": 400}
+_MOST_PICTURES = 12
 _MOST_CLASSES = 30
 _MOST_OUTLIERS = 10
 _OUTLYING_SD = 2.5
@@ -31,7 +38,9 @@ class Band(Output):
 
 class StreamOverview(Output):
     stream: str
-    time_s: list[float]
+    unit: str
+    time_s: list[float] = Field(default=[])
+    wavelength_nm: list[float] = Field(default=[])
     bands: list[Band]
 
 
@@ -49,8 +58,17 @@ class Overview(Output):
     outliers: list[Outlier]
 
 
-def overview(call: Call, slug: str, by: By) -> Overview:
-    """Of each fruit's first good trial, for the `MOST_FRUIT` registered last."""
+@dataclass(frozen=True)
+class Pictured:
+    trial: int
+    fruit: str
+    of: str
+    stream: str
+    signal: Signal
+
+
+def overview(call: Call, slug: str, by: By) -> tuple[Overview, list[Pictured]]:
+    """Of each fruit's first good trial at each step, for the `MOST_FRUIT` registered last."""
     study = open_study(call, slug)
     named_by = Fruit.group if by == "group" else Fruit.fields[study.protocol.target]
     grasped = (
@@ -60,38 +78,81 @@ def overview(call: Call, slug: str, by: By) -> Overview:
     )
     query = select(Fruit.code, named_by.label("name"), Fruit.trials).where(*grasped)
     fruit = call.db.execute(query.order_by(Fruit.id.desc()).limit(MOST_FRUIT)).all()
-    ids = [next(link["id"] for link in one.trials if link["good"]) for one in fruit]
     names = [show_value(one.name) or f"no {by}" for one in fruit]
     names = names if len(set(names)) <= _MOST_CLASSES else ["all"] * len(names)
-    found = storage.find(call.db, ids)
-    trials = [found[trial_id] for trial_id in ids]
+    # Reversed, so that each step's first trial is the one that stays.
+    firsts = [{link["step"]: link["id"] for link in reversed(one.trials) if link["good"]} for one in fruit]
+    found = storage.find(call.db, (trial_id for by_step in firsts for trial_id in by_step.values()))
+    owners = {trial_id: row for row, by_step in enumerate(firsts) for trial_id in by_step.values()}
+    wanted, pictured = _worth_reading([found[trial_id] for trial_id in owners], owners, names)
 
-    grids: dict[str, Floats] = {}
+    axes: dict[str, StreamOverview] = {}
     lines: dict[str, dict[int, Floats]] = defaultdict(dict)
-    for row, (trial, signals) in enumerate(zip(trials, storage.signals_of(call.db, trials), strict=True)):
-        for stream in (stream for stream, signal in signals.items() if signal.is_time_series):
-            times, values = profile(stream, signals[stream], trial.details)
-            if stream not in grids:
-                grids[stream] = np.linspace(times[0], times[-1], _STEPS)
-            lines[stream][row] = np.interp(grids[stream], times, values)
+    pictures = []
+    for trial, signals in zip(wanted, storage.signals_of(call.db, wanted), strict=True):
+        row = owners[trial.id]
+        for stream, signal in signals.items():
+            if not signal.is_image:
+                lines[stream][trial.id] = _line(axes, stream, signal, trial.details)
+            elif trial.id in pictured:
+                pictures.append(Pictured(trial.id, fruit[row].code, names[row], stream, signal))
 
     streams, outliers = [], []
-    for stream, by_row in lines.items():
+    for stream, by_trial in lines.items():
         bands = []
-        for name in sorted({names[row] for row in by_row}):
-            rows = [row for row in by_row if names[row] == name]
-            values = np.array([by_row[row] for row in rows])
-            bands.append(
-                Band(name=name, n=len(rows), mean=values.mean(0).tolist(), sd=values.std(0).tolist())
-            )
+        for name in sorted({names[owners[trial_id]] for trial_id in by_trial}):
+            ids = [trial_id for trial_id in by_trial if names[owners[trial_id]] == name]
+            values = np.array([by_trial[trial_id] for trial_id in ids])
+            bands.append(Band(name=name, n=len(ids), mean=values.mean(0).tolist(), sd=values.std(0).tolist()))
             outliers += [
-                Outlier(trial=ids[row], fruit=fruit[row].code, of=name, stream=stream, distance_sd=distance)
-                for row, distance in zip(rows, _distances_sd(values).tolist(), strict=True)
+                Outlier(
+                    trial=trial_id,
+                    fruit=fruit[owners[trial_id]].code,
+                    of=name,
+                    stream=stream,
+                    distance_sd=distance,
+                )
+                for trial_id, distance in zip(ids, _distances_sd(values).tolist(), strict=True)
                 if distance > _OUTLYING_SD
             ]
-        streams.append(StreamOverview(stream=stream, time_s=grids[stream].tolist(), bands=bands))
+        streams.append(axes[stream].model_copy(update={"bands": bands}))
     outliers.sort(key=lambda outlier: -outlier.distance_sd)
-    return Overview(trials=len(ids), streams=streams, outliers=outliers[:_MOST_OUTLIERS])
+    pictures.sort(key=lambda one: (one.stream, one.of))
+    return Overview(trials=len(fruit), streams=streams, outliers=outliers[:_MOST_OUTLIERS]), pictures
+
+
+def _worth_reading(
+    trials: list[Trial], owners: dict[int, int], names: list[str]
+) -> tuple[list[Trial], set[int]]:
+    """All that have a line to draw, and a few pictures of each class, with the ids of those."""
+    wanted, pictured = [], set()
+    shown: Counter[tuple[str, str]] = Counter()
+    for trial in trials:
+        images = [
+            (stream["name"], names[owners[trial.id]]) for stream in trial.layout if len(stream["shape"]) == 3
+        ]
+        if images and shown[images[0]] < max(_MOST_PICTURES // len(set(names)), 1):
+            shown[images[0]] += 1
+            pictured.add(trial.id)
+        if trial.id in pictured or len(images) < len(trial.layout):
+            wanted.append(trial)
+    return wanted, pictured
+
+
+def _line(axes: dict[str, StreamOverview], stream: str, signal: Signal, details: JsonObject) -> Floats:
+    """On the axis of the stream's first trial, which is noted in `axes`."""
+    if signal.wavelength_nm is None:
+        along, values = profile(stream, signal, details)
+        axis, unit = "time_s", UNITS.get(stream, "counts")
+    else:
+        along, values = signal.wavelength_nm, signal.values[:, 0]
+        axis, unit = "wavelength_nm", spectrum_unit(details)
+    if stream not in axes:
+        grid = np.linspace(along[0], along[-1], _STEPS[axis]).tolist()
+        axes[stream] = StreamOverview.model_validate(
+            {"stream": stream, "unit": unit, axis: grid, "bands": []}
+        )
+    return np.asarray(np.interp(axes[stream].time_s or axes[stream].wavelength_nm, along, values))
 
 
 def _distances_sd(lines: Floats) -> Floats:

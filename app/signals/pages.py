@@ -7,8 +7,9 @@ from fastapi import Request, Response
 from app.core.text import Code
 from app.signals.drift import ReferenceGrasp, reference_grasps
 from app.signals.overview import MOST_FRUIT, By, StreamOverview, overview
-from app.signals.profiles import UNITS
 from app.studies.access import open_study
+from app.trials.figures import region_plot
+from app.trials.looks import NAMES
 from app.web import plots
 from app.web.plots import Plot
 from app.web.rendering import render
@@ -20,8 +21,8 @@ router = page_router()
 @router.get("/studies/{slug}/signals")
 def signals_page(request: Request, call: Caller, slug: Code, by: By | None = None) -> Response:
     study = open_study(call, slug)
-    by = by or ("group" if study.protocol.groups else "label")
-    seen, references = overview(call, slug, by), reference_grasps(call, slug)
+    by = by or ("group" if study.protocol.groups and not study.protocol.file_captures else "label")
+    (seen, pictures), references = overview(call, slug, by), reference_grasps(call, slug)
     return render(
         request,
         "signals/signals.html",
@@ -30,6 +31,8 @@ def signals_page(request: Request, call: Caller, slug: Code, by: By | None = Non
         overview=seen,
         most_fruit=MOST_FRUIT,
         plots=[_band_plot(stream) for stream in seen.streams],
+        pictures=[(one, *region_plot(one.fruit, one.signal)) for one in pictures],
+        feature_names=NAMES,
         references=references,
         drift=_drift_plots(references),
     )
@@ -39,9 +42,12 @@ def _band_plot(stream: StreamOverview) -> Plot:
     names = [f"{band.name} ({band.n})" for band in stream.bands]
     return plots.lines(
         stream.stream.capitalize(),
-        {name: (stream.time_s, band.mean) for name, band in zip(names, stream.bands, strict=True)},
-        x_label="s",
-        y_label=UNITS.get(stream.stream, "counts"),
+        {
+            name: (stream.time_s or stream.wavelength_nm, band.mean)
+            for name, band in zip(names, stream.bands, strict=True)
+        },
+        x_label="s" if stream.time_s else "nm",
+        y_label=stream.unit,
         spreads={name: band.sd for name, band in zip(names, stream.bands, strict=True)},
     )
 

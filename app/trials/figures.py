@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.trials.looks import Look, look_at
 from app.web import plots
 from app.web.plots import Plot
 from devices.gripper.units import Calibration
@@ -30,7 +31,8 @@ def signal_plots(signals: Sample, details: Mapping[str, Any]) -> dict[str, Plot]
         if name == "position" and (fingers := _fingers_of(details)):
             title, unit, values = "Finger position", "mm apart", np.vectorize(fingers.opening_mm)(values)
         if signal.wavelength_nm is not None:
-            figures[name] = plots.lines(title, {name: (signal.wavelength_nm, values[:, 0])}, x_label="nm")
+            line = {name: (signal.wavelength_nm, values[:, 0])}
+            figures[name] = plots.lines(title, line, x_label="nm", y_label=spectrum_unit(details))
         elif signal.is_time_series:
             if values.shape[1] > _MOST_LINES:
                 title, values = (
@@ -45,6 +47,10 @@ def signal_plots(signals: Sample, details: Mapping[str, Any]) -> dict[str, Plot]
     return figures
 
 
+def spectrum_unit(details: Mapping[str, Any]) -> str:
+    return {"ratio": "share of the white reference", "counts": "counts"}.get(details.get("quantity", ""), "")
+
+
 def cell_heatmap(name: str, signal: Signal, like: Plot) -> Plot | None:
     if not signal.is_time_series or signal.values.shape[1] <= _MOST_LINES:
         return None
@@ -55,6 +61,11 @@ def cell_heatmap(name: str, signal: Signal, like: Plot) -> Plot | None:
         f"{name.capitalize()} by cell", values.T, (times[0], times[-1]), (low, high), x_label="s"
     )
     return replace(plot, x=like.x, marks=like.marks, y_label="cell, first at the top")
+
+
+def region_plot(title: str, signal: Signal) -> tuple[Plot, Look]:
+    look = look_at(signal.values)
+    return plots.picture(title, signal.values, outline=look.region), look
 
 
 def pressure_map(signals: Sample) -> dict[str, Any] | None:

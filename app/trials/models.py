@@ -1,15 +1,24 @@
 from datetime import datetime
 
+from sqlalchemy import Index, Text, literal_column, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import JsonObject
 from app.studies.models import InStudy
+
+# Spelt as in the indexes, which bound parameters would hide from the planner.
+FINGERPRINT = literal_column("(details ->> 'fingerprint')", Text)
+IS_REFERENCE = text("details ? 'reference'")
 
 
 class Trial(InStudy):
     """One capture. Which fruit it is of, and whether it counts, is told by that fruit's events."""
 
     __tablename__ = "trial"
+    __table_args__ = (
+        Index("trial_by_fingerprint", "study_id", text(FINGERPRINT.name)),
+        Index("reference_trial", "study_id", "id", postgresql_where=IS_REFERENCE),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     captured_at: Mapped[datetime | None]
@@ -17,6 +26,7 @@ class Trial(InStudy):
     # The name, type, shape and axis of each stream in the signals' blob.
     layout: Mapped[list[JsonObject]]
     # From a station: station, settings, firmware, calibration, phases, flags. From a bundle: split.
+    # From a file: file, fingerprint, flags, its reader's facts, and its references or its role as one.
     details: Mapped[JsonObject]
     # Values that belong to this capture and not to the whole fruit.
     fields: Mapped[JsonObject]

@@ -2,13 +2,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import literal_column, select
 
+from app.blobs import store
 from app.core.call import Call
+from app.core.errors import NotFound
 from app.core.schema import Output
 from app.fruit.models import EventRow, Fruit
 from app.studies.access import OpenStudy, open_owner
 from app.trials import storage
+from app.trials.looks import look_at
 from app.trials.models import Trial
 from ml.signals import Signal
 
@@ -26,6 +30,7 @@ class StreamView(Output):
     values: list[Any]
     time_s: list[float] | None
     wavelength_nm: list[float] | None
+    features: dict[str, float] | None = Field(description="Of the fruit's region, for an image.")
 
 
 class TrialView(Output):
@@ -55,12 +60,21 @@ def fruit_of(study: OpenStudy, trial_id: int) -> Fruit | None:
     return study.call.db.scalar(query.where(Fruit.study_id == study.row.id))
 
 
+def original_of(call: Call, trial_id: int) -> tuple[OpenStudy, str, bytes]:
+    """The name and bytes of the file that the trial was read from."""
+    study, trial = open_owner(call, Trial, trial_id)
+    if not (file := trial.details.get("file")):
+        raise NotFound("This trial did not come from a file.")
+    return study, file["name"], store.get(call.db, file["sha256"])
+
+
 def describe(trial: OpenTrial) -> TrialView:
     streams = {
         name: StreamView(
             values=signal.values.tolist(),
             time_s=signal.times().tolist() if signal.is_time_series else None,
             wavelength_nm=None if signal.wavelength_nm is None else signal.wavelength_nm.tolist(),
+            features=look_at(signal.values).features if signal.is_image else None,
         )
         for name, signal in trial.signals.items()
     }

@@ -3,6 +3,7 @@ from datetime import timedelta
 from sqlalchemy import delete
 
 from app.core.errors import NotFound
+from app.core.text import printable
 from app.studies.access import OpenStudy
 from app.uploads.models import Upload
 
@@ -12,9 +13,12 @@ _KEPT_FOR = timedelta(days=1)
 def keep(study: OpenStudy, name: str, data: bytes) -> int:
     db, now = study.call.db, study.call.now()
     db.execute(delete(Upload).where(Upload.created_at < now - _KEPT_FOR))
-    printable_name = "".join(filter(str.isprintable, name))[:120]
     upload = Upload(
-        study_id=study.row.id, user_id=study.call.actor.id, name=printable_name, data=data, created_at=now
+        study_id=study.row.id,
+        user_id=study.call.actor.id,
+        name=printable(name, 120),
+        data=data,
+        created_at=now,
     )
     db.add(upload)
     db.flush()

@@ -7,6 +7,8 @@ from app.allocation import api as allocation_api
 from app.allocation import pages as allocation_pages
 from app.analyses import api as analyses_api
 from app.analyses import pages as analyses_pages
+from app.captures import api as captures_api
+from app.captures import pages as captures_pages
 from app.chambers import api as chambers_api
 from app.chambers import pages as chambers_pages
 from app.corrections import api as corrections_api
@@ -54,7 +56,7 @@ ROUTERS = [
         *(allocation_api, corrections_api, labelling_api, summary_api, signals_api),
         *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
         *(analyses_api, reports_api, verdicts_api, analyses_pages, reports_pages, verdicts_pages),
-        *(sorting_api, sorting_pages),
+        *(sorting_api, sorting_pages, captures_api, captures_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),

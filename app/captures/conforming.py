@@ -1,0 +1,84 @@
+"""A step's captures must be alike, or no dataset could hold them together."""
+
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import select
+
+from app.captures.scans import Scan
+from app.core.errors import Refusal
+from app.fruit.models import Fruit
+from app.protocols.schema import Capture
+from app.studies.access import OpenStudy
+from app.trials import storage
+from ml.signals import Signal
+
+# An export rounds the wavelengths that its binary file holds in full.
+_ROUNDING_NM = 0.051
+_QUANTITIES = {"ratio": "a share of the white reference", "unknown": "values without references"}
+
+
+class Precedents:
+    """Each step's first good capture sets the standard. Excluding such trials lets another set it."""
+
+    def __init__(self, study: OpenStudy) -> None:
+        self._study = study
+        self._by_step: dict[str, tuple[Signal, str | None] | None] = {}
+
+    def of(self, step: Capture) -> tuple[Signal, str | None] | None:
+        """Its signal, and for a spectrum its quantity."""
+        if step.key not in self._by_step:
+            self._by_step[step.key] = self._stored(step)
+        return self._by_step[step.key]
+
+    def conform(self, scan: Scan) -> None:
+        if (precedent := self.of(scan.step)) is None:
+            return
+        earlier, quantity = precedent
+        if earlier.wavelength_nm is not None:
+            scan.signal = on_grid_of(earlier, scan.signal)
+            if quantity != (own := scan.details["quantity"]):
+                raise Refusal(
+                    f"It holds {_QUANTITIES[own]}, and the study's earlier spectra hold "
+                    f"{_QUANTITIES[str(quantity)]}."
+                )
+        elif _form(earlier) != _form(scan.signal):
+            raise Refusal(f"It has {_form(scan.signal)}, and the study's earlier ones have {_form(earlier)}.")
+
+    def note(self, scan: Scan) -> None:
+        if not scan.flags and self.of(scan.step) is None:
+            self._by_step[scan.step.key] = scan.signal, scan.details.get("quantity")
+
+    def _stored(self, step: Capture) -> tuple[Signal, str | None] | None:
+        db, wanted = self._study.call.db, {"step": step.key, "good": True}
+        query = select(Fruit.trials).where(
+            Fruit.study_id == self._study.row.id, Fruit.trials.contains([wanted])
+        )
+        links = db.scalar(query.limit(1)) or []
+        for link in (link for link in links if wanted.items() <= link.items()):
+            [trial] = storage.find(db, [link["id"]]).values()
+            if signal := next(storage.signals_of(db, [trial])).get(step.streams[0]):
+                return signal, trial.details.get("quantity", "unknown")
+        return None
+
+
+def share_a_grid(one: Signal, other: Signal) -> bool:
+    first, second = np.asarray(one.wavelength_nm), np.asarray(other.wavelength_nm)
+    return first.shape == second.shape and bool(np.abs(first - second).max() <= _ROUNDING_NM)
+
+
+def on_grid_of(earlier: Signal, signal: Signal) -> Signal:
+    if not share_a_grid(earlier, signal):
+        raise Refusal(
+            f"Its wavelengths ({_form(signal)}) are not those of the study's earlier spectra "
+            f"({_form(earlier)})."
+        )
+    return replace(signal, wavelength_nm=earlier.wavelength_nm)
+
+
+def _form(signal: Signal) -> str:
+    if (grid := signal.wavelength_nm) is not None:
+        return f"{len(grid):,} from {grid[0]:.2f} to {grid[-1]:.2f} nm"
+    if signal.is_time_series:
+        return f"{signal.values.shape[1]} channel" + "s" * (signal.values.shape[1] > 1)
+    return f"{signal.values.shape[1]} × {signal.values.shape[0]} pixels"
