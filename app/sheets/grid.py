@@ -48,10 +48,19 @@ class Grid:
     sheets: list[str] = field(default_factory=list)
 
 
-def read_grid(data: bytes, *, encoding: str | None = None, sheet: str | None = None) -> Grid:
+def read_grid(
+    data: bytes,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    most_columns: int = limits.MAX_COLUMNS,
+) -> Grid:
     """Of a workbook, it reads the first visible sheet that holds anything, unless one is named."""
     limits.check_bytes(len(data))
-    grid = _read_workbook(data, sheet) if data.startswith((_ZIP, _OLE)) else _read_text(data, encoding)
+    if data.startswith((_ZIP, _OLE)):
+        grid = _read_workbook(data, sheet, most_columns)
+    else:
+        grid = _read_text(data, encoding, most_columns)
     if not any(cell != "" for row in grid.rows for cell in row):
         raise Refusal("This sheet is empty.", field="sheet" if sheet else "file")
     return grid
@@ -74,7 +83,7 @@ def column_letters(index: int) -> str:
     return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
 
 
-def _read_workbook(data: bytes, wanted: str | None) -> Grid:
+def _read_workbook(data: bytes, wanted: str | None, most_columns: int) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
     def as_cell(value: object) -> Cell:
@@ -86,9 +95,9 @@ def _read_workbook(data: bytes, wanted: str | None) -> Grid:
 
     try:
         if data.startswith(_OLE):
-            limits.check_xls(data)
+            limits.check_xls(data, most_columns)
         book = CalamineWorkbook.from_filelike(
-            limits.repacked(data) if data.startswith(_ZIP) else BytesIO(data)
+            limits.repacked(data, most_columns) if data.startswith(_ZIP) else BytesIO(data)
         )
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         if wanted and wanted not in book.sheet_names:
@@ -96,7 +105,7 @@ def _read_workbook(data: bytes, wanted: str | None) -> Grid:
         for name in [wanted] if wanted else names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.end:
-                limits.check_shape(sheet.end[0] + 1, sheet.end[1] + 1)
+                limits.check_shape(sheet.end[0] + 1, sheet.end[1] + 1, most_columns)
                 values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 return Grid([list(map(as_cell, row)) for row in values], sheet=name, sheets=names)
     except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
@@ -106,7 +115,7 @@ def _read_workbook(data: bytes, wanted: str | None) -> Grid:
     return Grid([])
 
 
-def _read_text(data: bytes, encoding: str | None) -> Grid:
+def _read_text(data: bytes, encoding: str | None, most_columns: int) -> Grid:
     text, encoding = _decoded(data, encoding)
     if stated := _EXCEL_DELIMITER_LINE.match(text):
         text = text[stated.end() :]
@@ -114,10 +123,10 @@ def _read_text(data: bytes, encoding: str | None) -> Grid:
     width = 0
     try:
         delimiter = stated[1] if stated else max(_DELIMITERS, key=lambda one: _regularity(text, one))
-        limits.check_shape(max(text.count("\n"), text.count("\r")), 1)
+        limits.check_shape(max(text.count("\n"), text.count("\r")), 1, most_columns)
         for row in csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True):
             width = max(width, len(row))
-            limits.check_shape(len(rows) + 1, width)
+            limits.check_shape(len(rows) + 1, width, most_columns)
             # An open quote swallows the rows after it, which would be lost without a word.
             if row and "\n" in row[-1] and text.count('"') % 2:
                 raise csv.Error("a quotation mark is never closed")

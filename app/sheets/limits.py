@@ -35,21 +35,22 @@ def check_bytes(size: int) -> None:
         raise TooLarge(f"A sheet may take at most {MAX_BYTES // 2**20} MiB.", field="file")
 
 
-def check_shape(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+def check_shape(rows: int, columns: int, most_columns: int) -> None:
+    if rows > MAX_ROWS or columns > most_columns or rows * columns > MAX_CELLS:
         raise TooLarge(
             f"This sheet reaches row {rows:,} and column {columns:,}. The limits are {MAX_ROWS:,} rows, "
-            f"{MAX_COLUMNS} columns and {MAX_CELLS:,} cells. Split it, or delete any stray cells.",
+            f"{most_columns:,} columns and {MAX_CELLS:,} cells. Split it, or delete any stray cells.",
             field="file",
         )
 
 
-def check_xls(data: bytes) -> None:
+def check_xls(data: bytes, most_columns: int) -> None:
     for rows, columns in _XLS_DIMENSIONS.findall(data):
-        check_shape(*struct.unpack("<IH", rows + columns))
+        last_row, last_column = struct.unpack("<IH", rows + columns)
+        check_shape(last_row, last_column, most_columns)
 
 
-def repacked(data: bytes) -> BytesIO:
+def repacked(data: bytes, most_columns: int) -> BytesIO:
     """An xlsx or ods file without compression, so that no part can outgrow its declared size."""
     plain = BytesIO()
     with ZipFile(BytesIO(data)) as packed, ZipFile(plain, "w") as copy:
@@ -59,9 +60,9 @@ def repacked(data: bytes) -> BytesIO:
         _check_unpacked(sum(entry.file_size for entry in entries))
         parts = {entry.filename: packed.open(entry).read(entry.file_size) for entry in entries}
         if "content.xml" in parts:
-            _check_ods(parts["content.xml"])
+            _check_ods(parts["content.xml"], most_columns)
         else:
-            _check_xlsx(parts)
+            _check_xlsx(parts, most_columns)
         for name, part in parts.items():
             copy.writestr(name, part)
     plain.seek(0)
@@ -76,12 +77,12 @@ def _check_unpacked(size: int) -> None:
         )
 
 
-def _check_xlsx(parts: dict[str, bytes]) -> None:
+def _check_xlsx(parts: dict[str, bytes], most_columns: int) -> None:
     shared = parts.get("xl/sharedStrings.xml", b"")
     text_sizes = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", shared, maxsplit=MAX_CELLS))))
     for part in (part for part in parts.values() if b"sheetData" in part):
         rows = max(map(int, set(_XLSX_ROW.findall(part))), default=0)
-        check_shape(rows, max(map(_column_number, set(_XLSX_COLUMN.findall(part))), default=0))
+        check_shape(rows, max(map(_column_number, set(_XLSX_COLUMN.findall(part))), default=0), most_columns)
         # Each cell gets its own copy of a shared text.
         _check_unpacked(sum(text_sizes.get(int(index), 0) for index in _XLSX_SHARED_TEXT.findall(part)))
 
@@ -90,7 +91,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
-def _check_ods(content: bytes) -> None:
+def _check_ods(content: bytes, most_columns: int) -> None:
     row = column = widest = row_repeats = copies = size = last_end = 0
     for tag in _ODS_TAG.finditer(content):
         name, attributes = tag[1], tag[2] or b""
@@ -106,4 +107,4 @@ def _check_ods(content: bytes) -> None:
             column, copies = column + repeats, 0
             if b"value" in attributes:
                 widest, copies = max(widest, column), repeats * row_repeats
-                check_shape(row, widest)
+                check_shape(row, widest, most_columns)
