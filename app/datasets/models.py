@@ -39,6 +39,7 @@ class DatasetRow(Base):
     split: Mapped[str | None]
     group: Mapped[str | None]
     batch: Mapped[str | None]
+    position: Mapped[str | None]
     # Of the capture, on the study's clock.
     day: Mapped[str | None]
     trial_ids: Mapped[list[int]]

@@ -63,7 +63,7 @@ def freeze(call: Call, slug: str, wanted: NewDataset) -> DatasetView:
             "code": row.fruit.code,
             "label": str(table.label[number]),
             "split": table.split[number] if table.split else None,
-            **{name: show_value(row.values.get(name)) or None for name in ("group", "batch")},
+            **{name: show_value(row.values.get(name)) or None for name in ("group", "batch", "position")},
             "day": f"{at.astimezone(study.zone):%Y-%m-%d}" if (at := row.trials[0].captured_at) else None,
             "trial_ids": [trial.id for trial in row.trials],
         }
