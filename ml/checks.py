@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ml.errors import Untrainable
-from ml.signals import Sample
+from ml.signals import Sample, Signal
 
 
 def series_width(samples: Sequence[Sample], stream: str, expected: int | None = None) -> int:
@@ -15,19 +15,40 @@ def series_width(samples: Sequence[Sample], stream: str, expected: int | None = 
     for row, sample in enumerate(samples, start=1):
         if stream not in sample:
             raise Untrainable(f"Row {row} lacks the stream {stream!r}.")
-        signal = sample[stream]
-        where = f"Stream {stream!r} of row {row}"
-        if not signal.is_time_series or signal.values.ndim != 2:
-            raise Untrainable(f"{where} is not a time series of shape (steps, channels).")
-        if signal.values.size == 0:
-            raise Untrainable(f"{where} is empty.")
-        if not np.isfinite(signal.values).all():
-            raise Untrainable(f"{where} holds NaN or infinity.")
-        times = signal.times()
-        if len(times) != len(signal.values) or not np.isfinite(times).all() or (np.diff(times) < 0).any():
-            raise Untrainable(f"{where} needs one time for each step, in rising order.")
-        width = int(signal.values.shape[1])
-        expected = expected or width
-        if width != expected:
-            raise Untrainable(f"{where} has {width} channels, not {expected}.")
+        if fault := series_fault(sample[stream], expected):
+            raise Untrainable(f"Stream {stream!r} of row {row} {fault}.")
+        expected = width = int(sample[stream].values.shape[1])
     return width
+
+
+def series_fault(signal: Signal, width: int | None = None) -> str | None:
+    """What is wrong with it, as the rest of a sentence that names it."""
+    if not signal.is_time_series or signal.values.ndim != 2:
+        return "is not a time series of shape (steps, channels)"
+    times = signal.times()
+    if len(times) != len(signal.values) or not np.isfinite(times).all() or (np.diff(times) < 0).any():
+        return "needs one time for each step, in rising order"
+    if width and signal.values.size and signal.values.shape[1] != width:
+        return f"has {signal.values.shape[1]} channels, not {width}"
+    return _values_fault(signal)
+
+
+def spectrum_fault(signal: Signal) -> str | None:
+    wavelength_nm = signal.wavelength_nm
+    if wavelength_nm is None or signal.values.shape[1:] != (1,):
+        return "is not a spectrum of shape (wavelengths, 1)"
+    if len(wavelength_nm) != len(signal.values) or not (np.diff(wavelength_nm) > 0).all():
+        return "needs one wavelength for each value, in rising order"
+    return _values_fault(signal)
+
+
+def image_fault(signal: Signal) -> str | None:
+    if signal.is_time_series or signal.wavelength_nm is not None or signal.values.ndim != 3:
+        return "is not an image of shape (height, width, channels)"
+    return _values_fault(signal)
+
+
+def _values_fault(signal: Signal) -> str | None:
+    if signal.values.size == 0:
+        return "is empty"
+    return None if np.isfinite(signal.values).all() else "holds NaN or infinity"

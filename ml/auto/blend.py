@@ -19,7 +19,9 @@ def discriminant(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
     if (scores * (targets - targets.mean(axis=0))).sum() <= 0:
         # Worse than chance. LDA would turn the scores round, and take that luck for skill.
         return np.zeros((classes, classes)), np.zeros(classes)
-    means = targets.T @ scores / targets.sum(axis=0)[:, None]
+    counts = targets.sum(axis=0)[:, None]
+    # Of a class that none of these rows is in, the scores say nothing.
+    means = np.where(counts > 0, targets.T @ scores / counts.clip(1), scores.mean(axis=0))
     spread = scores - targets @ means
     covariance = spread.T @ spread / len(scores)
     shrinkage = (SHRINKAGE + classes / len(scores)) * np.trace(covariance) / classes + 1e-6
@@ -35,10 +37,9 @@ def number_weights(estimates: Floats, targets: Floats) -> Floats:
     return np.asarray(weights)
 
 
-def class_weights(evidence: Floats, targets: Floats) -> Floats:
-    """The weights whose sum of `evidence` (learners, rows, classes) and the log prior has least log loss."""
+def class_weights(evidence: Floats, targets: Floats, prior: Floats) -> Floats:
+    """The weights that give least log loss to `evidence` (learners, rows, classes) plus the log `prior`."""
     learners, rows, classes = evidence.shape
-    prior = log_prior(targets)
     # One row's worth of doubt in all, or a set without a held-out error would be given certainty.
     softened = (targets * rows + 1 / classes) / (rows + 1)
 
@@ -60,7 +61,3 @@ def class_weights(evidence: Floats, targets: Floats) -> Floats:
 
     best = minimize(loss, np.full(learners, 1 / learners), jac=True, bounds=[(0, None)] * learners)
     return np.asarray(gains * best.x)
-
-
-def log_prior(targets: Floats) -> Floats:
-    return np.asarray(np.log(targets.mean(axis=0)))

@@ -1,22 +1,19 @@
 """Fits `auto` to one split. It learns from the training and validation rows together."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from ml.auto.features import Features, extract
+from ml.auto import features
 from ml.auto.layout import Layout
 from ml.auto.learning import learn
 from ml.auto.model import AutoModel
+from ml.auto.record import MIN_KNOWN_FRUIT
 from ml.errors import Untrainable
 from ml.fit import Fit, Labels, classes_of
 from ml.series import Floats
-from ml.signals import Sample, Signal
+from ml.signals import Sample
 from ml.splits import Rows, Split
-
-MIN_KNOWN_FRUIT = 4
 
 
 def fit_auto(
@@ -31,29 +28,35 @@ def fit_auto(
     known = np.union1d(split.train, split.val)
     classes = classes_of(labels)
     targets = _targets(labels, known, classes)
-    groups = _groups(known, fruit)
-    layout = Layout.fit(samples, streams, known)
-    features = _shared_features(tuple(tuple(sample.items()) for sample in samples), layout)
-    ensemble, held_out = learn(features.table[known], features.columns, targets, groups, seed)
+    numbers = _fruit_numbers(known, fruit)
+    layout = Layout.fit(samples, _learnable(streams, [samples[row] for row in known], numbers), known)
+    found, windows_s = features.extract_to_learn(samples, layout)
+    columns = features.columns_of(
+        {block: rows for block, rows in found.items() if not rows.keys().isdisjoint(known)}
+    )
+    table, held = features.tabulate(found, columns, len(samples)), layout.held(samples)
+    ensemble, held_out = learn(
+        table[known], columns, [held[row] for row in known], layout.instruments, targets, numbers, seed
+    )
     if classes:
         score = f"accuracy was {np.mean(held_out.argmax(axis=1) == targets.argmax(axis=1)):.3f}"
     else:
         score = f"RMSE was {np.sqrt(np.square(held_out - targets).mean()):.3g}"
-    return Fit(
-        model=AutoModel(classes, layout, ensemble),
-        outputs=ensemble.predict(features.table),
-        windows_s=features.windows_s.copy(),
-        description=(
-            f"Ridges and extra trees on {features.table.shape[1]:,} features of {', '.join(streams)}, learnt "
-            f"from the {len(known)} training and validation rows; with each fruit left out, {score}."
-        ),
+    description = (
+        f"{'PLS, ridges' if layout.spectra else 'Ridges'} and extra trees on {table.shape[1]:,} features of "
+        f"{', '.join(sorted(layout.names))}, learnt from the {len(known)} training and validation rows; "
+        f"with each fruit left out, {score}."
     )
-
-
-@lru_cache(maxsize=2)
-def _shared_features(rows: tuple[tuple[tuple[str, Signal], ...], ...], layout: Layout) -> Features:
-    """Signals compare by identity, so their arrays must not be edited between fits."""
-    return extract([dict(row) for row in rows], layout)
+    if lacking := sum(own != ensemble.streams for own in held):
+        description += f" Rows that lack a stream, {lacking} of {len(held)}, are read from their others."
+    if rare := [name for name in streams if name not in layout.names]:
+        description += f" Too few fruit have {', '.join(rare)} to learn from."
+    return Fit(
+        model=AutoModel(classes, layout, columns, ensemble),
+        outputs=ensemble.predict(table, held),
+        windows_s=windows_s,
+        description=description,
+    )
 
 
 def _targets(labels: Labels, known: Rows, classes: list[str] | None) -> Floats:
@@ -70,13 +73,16 @@ def _targets(labels: Labels, known: Rows, classes: list[str] | None) -> Floats:
     return targets
 
 
-def _groups(known: Rows, fruit: Sequence[str] | None) -> list[Rows]:
-    """Each fruit's places among the known rows."""
-    places: dict[str | int, list[int]] = defaultdict(list)
-    for place, row in enumerate(known.tolist()):
-        places[row if fruit is None else fruit[row]].append(place)
-    if len(places) < MIN_KNOWN_FRUIT:
+def _fruit_numbers(known: Rows, fruit: Sequence[str] | None) -> Rows:
+    """Each known row's fruit, numbered in the order in which they first occur."""
+    numbers: dict[str | int, int] = {}
+    return np.array([numbers.setdefault(row if fruit is None else fruit[row], len(numbers)) for row in known])
+
+
+def _learnable(streams: Sequence[str], rows: Sequence[Sample], fruit: Rows) -> list[str]:
+    counts = {name: len(np.unique(fruit[[name in row for row in rows]])) for name in streams}
+    if (most := max(counts.values())) < MIN_KNOWN_FRUIT:
         raise Untrainable(
-            f"Too few fruit: auto needs at least {MIN_KNOWN_FRUIT} to learn from, and has {len(places)}."
+            f"Too few fruit: auto needs at least {MIN_KNOWN_FRUIT} to learn from, and has {most}."
         )
-    return [np.array(rows) for rows in places.values()]
+    return [name for name, count in counts.items() if count >= MIN_KNOWN_FRUIT]

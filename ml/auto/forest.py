@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-from ml.auto.features import Table
+from ml.auto.blocks import Table
 from ml.auto.trees import Trees
 from ml.series import Floats
 from ml.splits import Rows
@@ -16,18 +16,14 @@ FOLDS = 4  # trees in a round; each fruit is hidden from one of them
 CANDIDATES = 100  # features tried at a node
 
 
-def grow_forest(
-    table: Table, targets: Floats, groups: Sequence[Rows], rng: np.random.Generator
-) -> tuple[Trees, Floats]:
+def grow_forest(table: Table, targets: Floats, fruit: Rows, rng: np.random.Generator) -> tuple[Trees, Floats]:
     """The trees, and each row's mean vote among those that never saw its fruit."""
     outputs = targets.shape[1]
     learner = ExtraTreeRegressor if outputs == 1 else ExtraTreeClassifier
     answers = targets[:, 0] if outputs == 1 else targets.argmax(axis=1)
     columns = np.asfortranarray(table)
-    group_of = np.empty(len(table), np.intp)
-    for index, rows in enumerate(groups):
-        group_of[rows] = index
-    folds = [rng.permutation(len(groups))[group_of] % FOLDS for _ in range(ROUNDS)]
+    codes, group_of = np.unique(fruit, return_inverse=True)
+    folds = [rng.permutation(len(codes))[group_of] % FOLDS for _ in range(ROUNDS)]
     hidden = np.array([fold_of == fold for fold_of in folds for fold in range(FOLDS)])
     grown = [
         learner(max_features=min(CANDIDATES, table.shape[1]), random_state=rng.integers(2**31))
@@ -35,11 +31,12 @@ def grow_forest(
         .tree_
         for rows in hidden
     ]
-    trees = _flatten(grown, is_number=outputs == 1)
+    trees = _flatten(grown, None if outputs == 1 else np.unique(answers))
     return trees, np.einsum("tr,rto->ro", hidden, trees.votes(table, outputs)) / ROUNDS
 
 
-def _flatten(grown: Sequence[Any], *, is_number: bool) -> Trees:
+def _flatten(grown: Sequence[Any], classes: Rows | None) -> Trees:
+    """`classes` are those among the rows, which may not be all."""
     roots = np.cumsum([0, *(tree.node_count for tree in grown[:-1])], dtype=np.int32)
     children = []
     for root, tree in zip(roots, grown, strict=True):
@@ -51,5 +48,5 @@ def _flatten(grown: Sequence[Any], *, is_number: bool) -> Trees:
         np.concatenate(children).astype(np.int32),
         np.concatenate([tree.feature.clip(0) for tree in grown]).astype(np.int32),
         np.concatenate([tree.threshold for tree in grown]),
-        values[:, 0] if is_number else values.argmax(axis=1).astype(np.float64),
+        values[:, 0] if classes is None else classes[values.argmax(axis=1)].astype(np.float64),
     )

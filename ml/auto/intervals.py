@@ -15,3 +15,9 @@ def interval_features(series: Floats, *, depth: int) -> Floats:
         parts = np.sort(stretched.reshape(series.shape[1], 2**level, -1))
         features += [parts.mean(axis=2), parts[..., 0], parts[..., parts.shape[2] // 2], parts[..., -1]]
     return np.concatenate(features, axis=None)
+
+
+def decimate(frames: Floats, factor: int) -> Floats:
+    """The means of `factor` steps at a time. The last takes in what is left over."""
+    starts = np.arange(max(len(frames) // factor, 1)) * factor
+    return np.asarray(np.add.reduceat(frames, starts) / np.diff(starts, append=len(frames))[:, None])

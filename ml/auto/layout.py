@@ -1,76 +1,96 @@
-"""How a dataset's streams are read: over which window, and at which rate."""
+"""Which streams a model reads, and how."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-import numpy as np
-
-from ml.checks import series_width
-from ml.contact import are_grasps, contact_span, window_s
-from ml.recipe import PRESSURE
-from ml.series import Floats
+from ml.auto.images import ImageLayout
+from ml.auto.series import Recording, SeriesLayout
+from ml.auto.spectra import SpectrumLayout
+from ml.checks import image_fault, series_fault, spectrum_fault
+from ml.errors import Untrainable
+from ml.images.regions import is_thermal
 from ml.signals import Sample, Signal
 from ml.splits import Rows
-
-MIN_FRAMES = 16
-MAX_STRETCH = 8  # frames made from each recorded one, so that a gap in the clock can't exhaust memory
-
-
-@dataclass(frozen=True)
-class StreamLayout:
-    name: str
-    width: int
-    rate_hz: float
-    usual_frames: int
-    """In the window, to the nearest power of two."""
-
-    def frames(self, signal: Signal, window_s: tuple[float, float]) -> Floats:
-        """The window at the usual rate. Nearest frames, since interpolation would damp a vibration."""
-        count = round((window_s[1] - window_s[0]) * self.rate_hz) + 1
-        grid_s = np.linspace(*window_s, max(min(count, MAX_STRETCH * len(signal.values)), MIN_FRAMES))
-        nearest = np.rint(np.interp(grid_s, signal.times(), np.arange(len(signal.values))))
-        return signal.values[nearest.astype(np.intp)].astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Its numbers are rounded, so that the splits of a dataset agree on one and can share features."""
-
-    streams: tuple[StreamLayout, ...]
-    align_on_contact: bool
+    recording: Recording
+    spectra: tuple[SpectrumLayout, ...]
+    images: tuple[ImageLayout, ...]
 
     @classmethod
     def fit(cls, samples: Sequence[Sample], names: Sequence[str], known: Rows) -> Self:
-        widths = [series_width(samples, name) for name in names]
+        """A stream is of the kind that it has in the first known row."""
         rows = [samples[row] for row in known]
-        contacts = [contact_span(row[PRESSURE]) for row in rows] if PRESSURE in names else [None]
-        align = are_grasps(contacts)
-        windows_s = [window_s(row, names, contacts[i] if align else None) for i, row in enumerate(rows)]
-        duration_s = np.median(np.diff(windows_s))
-        streams = []
-        for name, width in zip(names, widths, strict=True):
-            rate_hz = float(f"{np.median([_rate_hz(row[name]) for row in rows]):.3g}")
-            usual_frames = 2 ** round(np.log2(max(duration_s * rate_hz, MIN_FRAMES)))
-            streams.append(StreamLayout(name, width, rate_hz, usual_frames))
-        return cls(tuple(streams), align)
+        series, spectra, images = [], [], []
+        for name in names:
+            signals = [row[name] for row in rows if name in row]
+            if signals[0].is_time_series:
+                _check(samples, name, series_fault)
+                series.append(name)
+            elif signals[0].wavelength_nm is not None:
+                _check(samples, name, spectrum_fault)
+                spectra.append(SpectrumLayout.fit(name, signals))
+            else:
+                _check(samples, name, image_fault)
+                images.append(ImageLayout(name, is_thermal(signals[0].values)))
+        layout = cls(Recording.fit(rows, series), tuple(spectra), tuple(images))
+        layout.check(samples)
+        return layout
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(tuple(StreamLayout(**stream) for stream in fields["streams"]), fields["align_on_contact"])
+        spectra = fields.get("spectra", [])
+        return cls(
+            Recording(tuple(SeriesLayout(**one) for one in fields["streams"]), fields["align_on_contact"]),
+            tuple(
+                SpectrumLayout(one["name"], tuple(one["wavelength_nm"]), tuple(one["usual"]))
+                for one in spectra
+            ),
+            tuple(ImageLayout(**one) for one in fields.get("images", [])),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        recording: dict[str, Any] = fields.pop("recording")
+        return recording | fields
+
+    @property
+    def streams(self) -> list[SeriesLayout | SpectrumLayout | ImageLayout]:
+        return [*self.recording.streams, *self.spectra, *self.images]
 
     @property
     def names(self) -> list[str]:
         return [stream.name for stream in self.streams]
 
+    @property
+    def instruments(self) -> list[frozenset[str]]:
+        """The time series together, and every other stream by itself."""
+        series = frozenset(stream.name for stream in self.recording.streams)
+        return [
+            *([series] if series else []),
+            *(frozenset([name]) for name in self.names if name not in series),
+        ]
+
+    def held(self, samples: Sequence[Sample]) -> list[frozenset[str]]:
+        """Each row's streams, of those that the model reads."""
+        names = frozenset(self.names)
+        return [names.intersection(sample) for sample in samples]
+
     def check(self, samples: Sequence[Sample]) -> None:
+        if not samples:
+            raise Untrainable("There are no rows.")
+        for row, held in enumerate(self.held(samples), start=1):
+            if not held:
+                wanted = " and ".join(f"the stream {name!r}" for name in self.names)
+                raise Untrainable(f"Row {row} lacks {wanted}, so the model has nothing to read.")
         for stream in self.streams:
-            series_width(samples, stream.name, stream.width)
-
-    def window_s(self, sample: Sample) -> tuple[float, float]:
-        return window_s(sample, self.names, contact_span(sample[PRESSURE]) if self.align_on_contact else None)
+            _check(samples, stream.name, stream.fault)
 
 
-def _rate_hz(signal: Signal) -> float:
-    duration_s = float(np.ptp(signal.times()))
-    return (len(signal.values) - 1) / duration_s if duration_s else 0.0
+def _check(samples: Sequence[Sample], name: str, fault_of: Callable[[Signal], str | None]) -> None:
+    for row, sample in enumerate(samples, start=1):
+        if name in sample and (fault := fault_of(sample[name])):
+            raise Untrainable(f"Stream {name!r} of row {row} {fault}.")

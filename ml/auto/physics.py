@@ -10,8 +10,8 @@ AFTER_PEAK_SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9]) 
 CELL_SHARES = np.array([0.1, 0.25, 0.5, 0.75])  # of the most loaded cell
 
 
-def squeeze_features(signal: Signal, others: list[Signal], window_s: tuple[float, float]) -> Floats:
-    """Reads `signal` as a load. With a finger position among the `others`, their travel is compliance."""
+def squeeze_features(signal: Signal, others: list[Signal], window_s: tuple[float, float]) -> list[Floats]:
+    """Reads `signal` as a load, and then each of the `others` along it. A finger's travel is compliance."""
     times, cells = signal.times(), despike(signal.values.astype(np.float64))
     cells -= cells[0]
     load = cells.mean(axis=1)
@@ -32,7 +32,7 @@ def squeeze_features(signal: Signal, others: list[Signal], window_s: tuple[float
         np.quantile(footprint, np.linspace(0, 1, 13)),
         (footprint > CELL_SHARES[:, None] * footprint[-1]).mean(axis=1),
     ]
-    for other in others:
-        course = np.interp(np.append(rise_s, after_s), other.times(), other.values.mean(axis=1))
-        features += [course, course[1:] - course[0]]
-    return np.concatenate(features)
+    courses = [
+        np.interp(np.append(rise_s, after_s), other.times(), other.values.mean(axis=1)) for other in others
+    ]
+    return [np.concatenate(features), *(np.append(course, course[1:] - course[0]) for course in courses)]

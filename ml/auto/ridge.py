@@ -1,7 +1,6 @@
 """Ridge regression, with each fruit left out in closed form."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,43 +9,62 @@ from ml.series import Floats
 from ml.splits import Rows
 
 PENALTIES = np.logspace(-3, 2, 11)  # in mean eigenvalues
+LIGHT_PENALTIES = np.logspace(-7, 2, 19)  # a spectrum's sugar lies in directions of very little variance
 
 
 @dataclass(frozen=True, eq=False)
-class Ridge:
-    """A row's scores are its similarities to the known rows @ `duals` + `offset`."""
+class Solution:
+    """A row's scores are its features, or its similarities to the known rows, @ `weights` + `offset`."""
 
-    duals: Floats
+    weights: Floats
     offset: Floats
     held_out: Floats
     """Each known row's scores from a fit without its fruit, about the mean target of all the rows."""
 
 
-def fit_ridge(gram: Floats, targets: Floats, groups: Sequence[Rows]) -> Ridge:
-    """Takes the penalty with the least held-out error. The offset is not penalised."""
+def fit_ridge(gram: Floats, targets: Floats, fruit: Rows) -> Solution:
+    """From the rows' similarities. Takes the penalty with the least held-out error; the offset has none."""
     means = gram.mean(axis=0)
     values, vectors = np.linalg.eigh(gram - means - means[:, None] + means.mean())
-    values = values.clip(0)
-    scale = values.mean() if values.mean() > 1e-9 else 1.0
-    projected = vectors.T @ (targets - targets.mean(axis=0))
+    along, held_out = _solve(values.clip(0), vectors, targets, fruit, PENALTIES)
+    duals = vectors @ along
+    return Solution(duals, targets.mean(axis=0) - means @ duals, held_out)
+
+
+def fit_narrow_ridge(table: Floats, targets: Floats, fruit: Rows) -> Solution:
+    """The same from a few hundred features, in a time that grows only in step with the rows."""
+    means = table.mean(axis=0)
+    vectors, sizes, axes = np.linalg.svd(table - means, full_matrices=False)
+    along, held_out = _solve(sizes**2, vectors, targets, fruit, LIGHT_PENALTIES)
+    weights = axes.T * sizes @ along
+    return Solution(weights, targets.mean(axis=0) - means @ weights, held_out)
+
+
+def _solve(
+    values: Floats, vectors: Floats, targets: Floats, fruit: Rows, penalties: Floats
+) -> tuple[Floats, Floats]:
+    """The duals along each eigenvector, and the held-out scores."""
+    count, centred = len(targets), targets - targets.mean(axis=0)
+    scale = values.sum() / count if values.sum() > 1e-9 * count else 1.0
+    projected = vectors.T @ centred
     by_size: dict[int, list[Rows]] = defaultdict(list)
-    for rows in groups:
+    for code in np.unique(fruit):
+        rows = np.flatnonzero(fruit == code)
         by_size[len(rows)].append(rows)
-    stacks = [np.array(same_size) for same_size in by_size.values()]
+    stacks = [(rows, vectors[rows]) for rows in map(np.array, by_size.values())]
 
     def held_out_errors(penalty: float) -> Floats:
-        unexplained = penalty / (values + penalty)
-        errors = vectors @ (unexplained[:, None] * projected)
-        for rows in stacks:
-            own = vectors[rows]
-            errors[rows] = np.linalg.solve(own * unexplained @ own.mT - 1 / len(gram), errors[rows])
+        explained = values / (values + penalty)
+        errors = centred - vectors @ (explained[:, None] * projected)
+        for rows, own in stacks:
+            kept = np.eye(rows.shape[1]) - own * explained @ own.mT - 1 / count
+            errors[rows] = np.linalg.solve(kept, errors[rows])
         return np.asarray(errors)
 
-    errors = {penalty: held_out_errors(penalty) for penalty in PENALTIES * scale}
+    errors = {penalty: held_out_errors(penalty) for penalty in penalties * scale}
     penalty = min(errors, key=lambda penalty: np.square(errors[penalty]).sum())
-    duals = vectors @ (projected / (values + penalty)[:, None])
-    held_out, mean = targets - errors[penalty], targets.mean(axis=0)
+    held_out = targets - errors[penalty]
     # Leaving a fruit out moves the mean target away from its own, which would give its label away.
-    for rows in groups:
-        held_out[rows] += (targets[rows] - mean).sum(axis=0) / (len(gram) - len(rows))
-    return Ridge(duals, mean - means @ duals, held_out)
+    for rows, _ in stacks:
+        held_out[rows] += centred[rows].sum(axis=1, keepdims=True) / (count - rows.shape[1])
+    return projected / (values + penalty)[:, None], held_out

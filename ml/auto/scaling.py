@@ -1,11 +1,12 @@
 """Puts features of any unit on one scale."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from ml.auto.features import Table
+from ml.auto.blocks import Block, Columns, Mask, Table
 
 SOFT_LIMIT = 3.0  # in spreads; a spike in one recording must not outvote its other features
 
@@ -14,15 +15,25 @@ SOFT_LIMIT = 3.0  # in spreads; a spike in one recording must not outvote its ot
 class Scaler:
     centre: Table
     gain: Table
+    linear: Mask
+    """The columns with no limit. In a spectrum, large effects of scatter must cancel to show a small one."""
 
     @classmethod
-    def fit(cls, table: Table) -> Self:
-        ordered = np.sort(table.T)
-        low, centre, high = ordered[:, (np.array([0.05, 0.5, 0.95]) * (len(table) - 1)).round().astype(int)].T
-        # From the 5th to the 95th percentile is 3.3 SD. A feature that seldom moves has only its range.
-        spread = np.where(high > low, high - low, ordered[:, -1] - ordered[:, 0]) / 3.3
-        varies = spread > 1e-6 * np.abs(centre) + 1e-30
-        return cls(centre.copy(), np.divide(1, spread, out=np.zeros_like(spread), where=varies))
+    def fit(cls, table: Table, columns: Columns, has: Mapping[Block, Mask]) -> Self:
+        centre, gain = np.zeros((2, table.shape[1]), np.float32)
+        linear = np.zeros(table.shape[1], np.bool_)
+        for block, span in columns.items():
+            ordered = np.sort(table[has[block], span].T)
+            ranks = (np.array([0.05, 0.5, 0.95]) * (ordered.shape[1] - 1)).round().astype(int)
+            low, centre[span], high = ordered[:, ranks].T
+            # From the 5th to the 95th percentile is 3.3 SD. A feature that seldom moves has only its range.
+            spread = np.where(high > low, high - low, ordered[:, -1] - ordered[:, 0]) / 3.3
+            varies = spread > 1e-6 * np.abs(centre[span]) + 1e-30
+            if block.role == "linear":
+                linear[span], spread[:] = True, spread.mean()
+            np.divide(1, spread, out=gain[span], where=varies)
+        return cls(centre, gain, linear)
 
     def apply(self, table: Table) -> Table:
-        return np.asarray(SOFT_LIMIT * np.tanh((table - self.centre) * (self.gain / SOFT_LIMIT)))
+        scaled = (table - self.centre) * (self.gain / SOFT_LIMIT)
+        return np.asarray(SOFT_LIMIT * np.where(self.linear, scaled, np.tanh(scaled)))

@@ -1,22 +1,113 @@
-"""Energy by frequency, on a log scale."""
+"""The features of a spectrum: the usual pre-treatments of chemometrics, and its local shapes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+from scipy.signal import savgol_filter
 
+from ml.auto.blocks import Block, Found
+from ml.auto.intervals import decimate
+from ml.auto.kernels import kernel_features
+from ml.checks import spectrum_fault
 from ml.series import Floats
+from ml.signals import Sample, Signal
 
-FLOOR_SHARE = 1e-7  # of the mean power; keeps the logarithm of a silent band finite
-
-
-def band_power(frames: Floats, *, span: int, hop: int, bands: int) -> Floats:
-    """(spans, channels, bands). The bands widen with frequency, and each holds at least one FFT bin."""
-    padded = np.pad(frames.T, ((0, 0), (span // 2, span // 2)), mode="reflect")
-    spans = sliding_window_view(padded, span, axis=1)[:, ::hop].swapaxes(0, 1)
-    spectrum = fft.rfft((spans - spans.mean(axis=2, keepdims=True)) * np.hanning(span))[..., 1:]
-    starts = np.unique((np.linspace(0, 1, bands, endpoint=False) ** 1.5 * (span // 2)).astype(int))
-    return np.asarray(np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts, axis=2))
+MAX_CHANNELS = 400  # neighbours are averaged down to this; a fruit's bands are tens of nanometres wide
+SMOOTHING_SHARE = 0.05  # of the channels, in a Savitzky-Golay window
+DARK_SHARE = 0.005  # of the usual peak; below it a logarithm would only magnify noise
+EDGE_SHARE = 0.005  # of the range may be lacking at each end, as after a recalibration
+COARSEST = 4  # times the spacing that the model reads; interpolation can't bring back a band
 
 
-def log_power(power: Floats) -> Floats:
-    return np.log(power + (FLOOR_SHARE * float(power.mean()) or 1.0))
+@dataclass(frozen=True)
+class SpectrumLayout:
+    name: str
+    wavelength_nm: tuple[float, ...]
+    usual: tuple[float, ...]
+    """The median of the known spectra, channel by channel as the model reads them."""
+
+    @classmethod
+    def fit(cls, name: str, signals: Sequence[Signal]) -> Self:
+        """On the commonest grid."""
+        grids = Counter(np.asarray(signal.wavelength_nm, np.float64).tobytes() for signal in signals)
+        grid_nm = np.frombuffer(grids.most_common(1)[0][0])
+        return cls(name, tuple(grid_nm.tolist()), tuple(np.median(_on_grid(signals, grid_nm), 0).tolist()))
+
+    def fault(self, signal: Signal) -> str | None:
+        if (fault := spectrum_fault(signal)) or signal.wavelength_nm is None:
+            return fault
+        own_nm, low_nm, high_nm = signal.wavelength_nm, self.wavelength_nm[0], self.wavelength_nm[-1]
+        slack_nm = EDGE_SHARE * (high_nm - low_nm)
+        if own_nm[0] > low_nm + slack_nm or own_nm[-1] < high_nm - slack_nm:
+            return (
+                f"runs from {own_nm[0]:g} to {own_nm[-1]:g} nm, "
+                f"which does not cover the model's {low_nm:g} to {high_nm:g} nm"
+            )
+        inside = np.count_nonzero((own_nm >= low_nm - slack_nm) & (own_nm <= high_nm + slack_nm))
+        if inside * COARSEST < len(self.usual):
+            return f"is too coarse: it has {inside} wavelengths where the model has {len(self.wavelength_nm)}"
+        return None
+
+    def read(self, samples: Sequence[Sample]) -> Found:
+        rows = [row for row, sample in enumerate(samples) if self.name in sample]
+        if not rows:
+            return {}
+        raw = _on_grid([samples[row][self.name] for row in rows], np.array(self.wavelength_nm))
+        blocks = self._blocks(raw).items()
+        return {block: dict(zip(rows, table.astype(np.float32), strict=True)) for block, table in blocks}
+
+    def _blocks(self, raw: Floats) -> dict[Block, Floats]:
+        usual = np.array(self.usual)
+        treated = {"raw": raw, "snv": _snv(raw)}
+        dark = DARK_SHARE * np.abs(usual).max()
+        # One that is well below zero has been centred or differentiated, and is no ratio of light.
+        if usual.min() > -dark:
+            treated["absorbance"] = -np.log10(raw.clip(0) + dark)
+        for name, spectra in list(treated.items()):
+            treated |= {f"{name}_slope": _derivative(spectra, 1), f"{name}_bend": _derivative(spectra, 2)}
+        treated["msc"] = _msc(raw, usual)
+        blocks = {Block(kind, self.name, role="linear"): table for kind, table in treated.items()}
+        blocks[Block("levels", self.name, role="radial")] = np.hstack([raw, treated["snv"]])
+        blocks[Block("slopes", self.name, role="radial")] = np.hstack(
+            [treated["snv_slope"], treated["snv_bend"]]
+        )
+        blocks[Block("local_shapes", self.name)] = np.array([_local_shapes(row) for row in treated["snv"]])
+        return blocks
+
+
+def _on_grid(signals: Sequence[Signal], grid_nm: Floats) -> Floats:
+    spectra = [
+        np.interp(grid_nm, np.asarray(signal.wavelength_nm), signal.values[:, 0]) for signal in signals
+    ]
+    return decimate(np.transpose(spectra), -(-len(grid_nm) // MAX_CHANNELS)).T
+
+
+def _snv(spectra: Floats) -> Floats:
+    """The standard normal variate: each spectrum at mean 0 and SD 1."""
+    return _divide(spectra - spectra.mean(axis=1, keepdims=True), spectra.std(axis=1))
+
+
+def _msc(spectra: Floats, reference: Floats) -> Floats:
+    """Multiplicative scatter correction: without the offset and gain that best fit it to `reference`."""
+    centred, reference = spectra - spectra.mean(axis=1, keepdims=True), reference - reference.mean()
+    # A spectrum that is unlike the reference has a gain near zero, which must not blow it up.
+    least = np.linalg.norm(centred, axis=1) * np.linalg.norm(reference) / 2
+    return _divide(centred * (reference @ reference), np.maximum(centred @ reference, least))
+
+
+def _divide(spectra: Floats, gains: Floats) -> Floats:
+    return np.asarray(spectra / np.where(gains > 0, gains, 1)[:, None])
+
+
+def _derivative(spectra: Floats, order: int) -> Floats:
+    window = max(int(SMOOTHING_SHARE * spectra.shape[1]) | 1, 3)
+    if window > spectra.shape[1]:
+        return np.zeros_like(spectra)
+    return np.asarray(savgol_filter(spectra, window, 2, deriv=order))
+
+
+def _local_shapes(spectrum: Floats) -> Floats:
+    return np.concatenate(kernel_features(spectrum[:, None], len(spectrum), kernels=48), axis=None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.auto.features import Table
+from ml.auto.blocks import Table
 from ml.series import Floats
 
 VOTE_FLOOR = 0.02  # a class that no tree votes for is unlikely, not impossible

@@ -8,7 +8,8 @@ from ml.signals import Signal
 
 
 def extract(sample):
-    return features.extract([sample], Layout.fit([sample], sorted(sample), np.arange(1)))
+    found = features.extract([sample], Layout.fit([sample], sorted(sample), np.arange(1)))
+    return features.tabulate(found, features.columns_of(found), 1)
 
 
 def test_the_features_change_only_with_their_version():
@@ -17,14 +18,14 @@ def test_the_features_change_only_with_their_version():
         "pad": Signal(draws.normal(size=(60, 3)).cumsum(axis=0), rate_hz=20),
         "film": Signal(draws.normal(size=(1200, 1)), rate_hz=400),
     }
-    (row,) = extract(sample).table
+    (row,) = extract(sample)
     digest = row @ draws.uniform(size=len(row))
     assert (features.VERSION, len(row), digest) == (2, 11734, pytest.approx(4203.45, abs=0.05))
 
 
 def test_a_very_wide_pad_has_no_more_features_than_one_of_64_cells():
     wide, usual = (extract({"pad": Signal(np.ones((20, cells)), rate_hz=10)}) for cells in (1000, 64))
-    assert wide.columns == usual.columns
+    assert wide.shape == usual.shape
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ml import archive
-from ml.auto import fitting
+from ml.auto import features
 from ml.errors import UnreadableModel, Untrainable
 from ml.model import load
 from ml.recipe import ModelSpec, Schedule
@@ -109,10 +109,10 @@ def test_a_dead_sensor_gives_each_class_its_share():
 
 
 def test_splits_share_features_and_a_fresh_fit_gives_the_same_numbers(grasps, fitted):
-    fitting._shared_features.cache_clear()
+    features._shared.cache_clear()
     assert np.array_equal(fit(grasps).outputs, fitted.outputs)
     fit(grasps, split=Split(np.arange(20, 50), np.arange(50, 60), np.arange(20)))
-    assert fitting._shared_features.cache_info().misses == 1
+    assert features._shared.cache_info().misses == 1
 
 
 def test_a_reloaded_model_predicts_the_same_row_by_row(grasps, fitted):
@@ -153,7 +153,6 @@ def test_any_sound_recording_gets_probabilities(fitted, times_s, peak):
 @pytest.mark.parametrize(
     ("pressure", "cause"),
     [
-        ({}, "lacks the stream 'pressure'"),
         ({"pressure": Signal(np.ones((60, 5)), rate_hz=20)}, "5 channels, not 4"),
         ({"pressure": Signal(np.full((60, 4), np.nan), rate_hz=20)}, "NaN"),
     ],

@@ -9,7 +9,8 @@ LOAD = np.interp(TIMES_S, [0.1, 1.1, 1.2, 3], [0, 100, 100, 60])
 
 
 def squeeze(cell_shares, others=()):
-    return squeeze_features(Signal(40 + np.outer(LOAD, cell_shares), rate_hz=100), list(others), (0, 3))
+    pad = Signal(40 + np.outer(LOAD, cell_shares), rate_hz=100)
+    return np.concatenate(squeeze_features(pad, list(others), (0, 3)))
 
 
 def test_where_the_fruit_lies_on_the_pad_changes_nothing():
