@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from app.captures.scans import Scan
 from app.core.errors import Refusal
+from app.core.text import plural
 from app.fruit.models import Fruit
 from app.protocols.schema import Capture
 from app.studies.access import OpenStudy
@@ -80,5 +81,5 @@ def _form(signal: Signal) -> str:
     if (grid := signal.wavelength_nm) is not None:
         return f"{len(grid):,} from {grid[0]:.2f} to {grid[-1]:.2f} nm"
     if signal.is_time_series:
-        return f"{signal.values.shape[1]} channel" + "s" * (signal.values.shape[1] > 1)
+        return plural(signal.values.shape[1], "channel")
     return f"{signal.values.shape[1]} × {signal.values.shape[0]} pixels"

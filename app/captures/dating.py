@@ -14,7 +14,8 @@ def capture_time(
 ) -> datetime:
     """The file's own time if the fruit was at this step then; else the last moment that it was."""
     events, index = in_force(history), protocol.order[step.key]
-    before, after = [], [event.at for event in events if event.kind is Kind.WITHDRAWN]
+    before: list[datetime] = []
+    after = [event.at for event in events if event.kind is Kind.WITHDRAWN]
     for event in events:
         if event.kind in _PHYSICAL and event.step in protocol.order:
             other = protocol.step(event.step)

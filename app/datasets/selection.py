@@ -14,7 +14,7 @@ from app.datasets.schemas import NewDataset
 from app.fruit.models import Fruit
 from app.fruit.state import is_disputed
 from app.protocols.fields import show_value
-from app.protocols.schema import Protocol
+from app.protocols.schema import Capture, Protocol
 from app.studies.access import OpenStudy
 from app.trials import storage
 from app.trials.models import Trial
@@ -43,11 +43,7 @@ def choose_rows(study: OpenStudy, wanted: NewDataset, target: str) -> tuple[list
             for position, ids in _joined_trials(protocol, fruit, wanted)
         ]
         labelled = [row for row in found if row.values.get(target) not in (None, "")]
-        whole = [
-            row
-            for row in labelled
-            if len(row.trials) >= (_steps_for(protocol, fruit) if wanted.whole_rows else 1)
-        ]
+        whole = [row for row in labelled if not wanted.whole_rows or _is_whole(protocol, row)]
         if fruit.stage == "withdrawn":
             left_out["withdrawn"] += 1
         elif not labelled:
@@ -111,8 +107,11 @@ def _joined_trials(
             yield position if protocol.has_positions else None, ids
 
 
-def _steps_for(protocol: Protocol, fruit: Fruit) -> int:
-    return sum(step.kind == "capture" and step.applies_to(fruit.group) for step in protocol.steps)
+def _is_whole(protocol: Protocol, row: Row) -> bool:
+    steps = (
+        step for step in protocol.steps if isinstance(step, Capture) and step.applies_to(row.fruit.group)
+    )
+    return len(row.trials) >= sum(step.positions >= row.values.get("position", 1) for step in steps)
 
 
 def _row(fruit: Fruit, trials: list[Trial], position: int | None) -> Row:

@@ -1,15 +1,13 @@
 """240 simulated mandarins: most are finished, and some wait at each step."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from app.allocation.service import Allocation, allocate
 from app.core.call import Call
-from app.datasets import service as datasets
-from app.datasets.schemas import NewDataset
+from app.demo.entering import Diary, at, train
 from app.fruit import finding, ledger, registering, steps, trays
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
@@ -18,10 +16,8 @@ from app.fruit.replay import replay
 from app.fruit.schemas import Move, NewFruit, Placement
 from app.grasps.dispatch import as_trial, specimen_of
 from app.studies import service as studies
-from app.studies.access import OpenStudy, open_study
+from app.studies.access import OpenStudy
 from app.studies.schemas import NewStudy
-from app.training import service as training
-from app.training.schemas import NewRun
 from app.trials import storage
 from devices.simulators.fruit import is_damaged
 from devices.simulators.instant import record_grasp
@@ -47,18 +43,13 @@ _BATCHES = (
 def seed(call: Call) -> None:
     rng = np.random.default_rng(0)
     new = NewStudy(slug=SLUG, name="Citrus frost demo", protocol="citrus-frost", simulated=True)
-    studies.create(_at(call, call.now() - timedelta(days=11)), new)
+    studies.create(at(call, call.now() - timedelta(days=11)), new)
     first = 1
     for number, (size, last_step, hours_ago) in enumerate(_BATCHES, 1):
         codes = [f"M{n:03}" for n in range(first, first + size)]
         first += size
         _Batch(call, rng, f"B{number}", codes, call.now() - timedelta(hours=hours_ago)).run_to(last_step)
-    dataset = datasets.freeze(call, SLUG, NewDataset())
-    training.start(call, NewRun(dataset=dataset.id, models=["transformer", "auto"]))
-
-
-def _at(call: Call, moment: datetime) -> Call:
-    return replace(call, now=lambda: moment)
+    train(call, SLUG, ["transformer", "auto"])
 
 
 class _Batch:
@@ -67,7 +58,9 @@ class _Batch:
     def __init__(
         self, call: Call, rng: np.random.Generator, name: str, codes: list[str], frost_at: datetime
     ) -> None:
-        self.call, self.rng, self.name, self.codes, self.frost_at = call, rng, name, codes, frost_at
+        self.call, self.rng, self.name, self.codes = call, rng, name, codes
+        self.diary = Diary(call, SLUG, frost_at)
+        self.after = self.diary.after
         self.specimens: dict[str, Specimen] = {}
 
     def run_to(self, last_step: str) -> None:
@@ -82,9 +75,6 @@ class _Batch:
         )
         for action in actions[: _STEPS.index(last_step) + 1]:
             action()
-
-    def after(self, hours: float) -> Call:
-        return _at(self.call, self.frost_at + timedelta(hours=hours))
 
     def register(self) -> None:
         fruit = []
@@ -104,13 +94,14 @@ class _Batch:
         steps.move(self.after(hours), SLUG, Move(fruit=codes, step=step, place=place))
 
     def weigh(self) -> None:
-        study, fruit = self.locked(36.5)
-        drafts = {}
-        for one in fruit:
+        values = {}
+        for one in self.locked(36.5)[1]:
             mass_g = round(one.fields["mass_g"] * self.rng.normal(0.99, 0.002), 1)
-            values = {"grasp_mass_g": mass_g, "fruit_temperature_c": round(self.rng.normal(22, 0.4), 1)}
-            drafts[one] = [steps.record_draft(study, "weighing", values)]
-        ledger.append(study, drafts, summary=f"Weighed batch {self.name}")
+            values[one.code] = {
+                "grasp_mass_g": mass_g,
+                "fruit_temperature_c": round(self.rng.normal(22, 0.4), 1),
+            }
+        self.diary.record(36.5, "weighing", values)
 
     def grasp(self) -> None:
         study, fruit = self.locked(39.5)
@@ -124,30 +115,27 @@ class _Batch:
         times = [self.after(37 + turn / 30).now() for turn in range(len(fruit))]
         origin = {"station": STATION, "settings": settings.model_dump()}
         trials = (
-            as_trial(record_grasp(self.specimens[one.code], settings), at, origin)
-            for one, at in zip(fruit, times, strict=True)
+            as_trial(record_grasp(self.specimens[one.code], settings), moment, origin)
+            for one, moment in zip(fruit, times, strict=True)
         )
         drafts = {
             one: [
-                Draft(Kind.SQUEEZED, "grasp", {"position": 1}, at),
-                Draft(Kind.CAPTURED, "grasp", {"trial": trial_id, "position": 1, "good": True}, at),
+                Draft(Kind.SQUEEZED, "grasp", {"position": 1}, moment),
+                Draft(Kind.CAPTURED, "grasp", {"trial": trial_id, "position": 1, "good": True}, moment),
             ]
-            for one, at, trial_id in zip(
+            for one, moment, trial_id in zip(
                 fruit, times, storage.save(self.call.db, study.row.id, trials), strict=True
             )
         }
         ledger.append(study, drafts, summary=f"Grasped batch {self.name}")
 
     def cut(self) -> None:
-        study, fruit = self.locked(41)
         labels = {
-            code: "damaged" if is_damaged(specimen) else "normal" for code, specimen in self.specimens.items()
+            code: {"frost_damage": "damaged" if is_damaged(specimen) else "normal"}
+            for code, specimen in self.specimens.items()
         }
-        drafts = {
-            one: [steps.record_draft(study, "cut", {"frost_damage": labels[one.code]})] for one in fruit
-        }
-        ledger.append(study, drafts, summary=f"Cut batch {self.name}")
+        self.diary.record(41, "cut", labels)
 
     def locked(self, hours: float) -> tuple[OpenStudy, Sequence[Fruit]]:
-        study = open_study(self.after(hours), SLUG)
+        study = self.diary.study(hours)
         return study, finding.lock_codes(study, self.codes)

@@ -10,7 +10,7 @@ from app.accounts import passwords, users
 from app.accounts.models import User
 from app.accounts.schemas import NewUser
 from app.core.call import Actor, Call, Role, Work
-from app.demo import citrus
+from app.demo import citrus, pineapple, tomato
 from app.runtime.errors import StartupError
 from app.runtime.serving import Opening, Options
 from app.runtime.supervisor import Child
@@ -19,11 +19,14 @@ from app.stations.schemas import NewStation
 from app.studies.models import Study
 
 NAME = "demo"
+_STUDIES = {"citrus-frost": citrus, "tomato-maturity": tomato, "pineapple-thermal": pineapple}
 
 
-def demo_lab(work: Work, options: Options) -> Opening:
+def demo_lab(work: Work, options: Options, *, protocol: str) -> Opening:
+    """The protocol's study is added to those that the demo already has."""
     is_empty = not work.db.scalar(select(exists().select_from(User)))
-    is_seeded = work.db.scalar(select(exists().where(Study.slug == citrus.SLUG, Study.simulated)))
+    slugs = [study.SLUG for study in _STUDIES.values()]
+    is_seeded = work.db.scalar(select(exists().where(Study.slug.in_(slugs), Study.simulated)))
     user = users.find(work, NAME)
     if not (is_empty or (is_seeded and user)):
         raise StartupError(
@@ -32,8 +35,8 @@ def demo_lab(work: Work, options: Options) -> Opening:
         )
     user = user or users.create(work, NewUser(name=NAME, roles=list(Role)))
     call = Call(work.db, work.now, Actor(user.id, user.name, frozenset(Role)))
-    if is_empty:
-        citrus.seed(call)
+    if not work.db.scalar(select(exists().where(Study.slug == _STUDIES[protocol].SLUG))):
+        _STUDIES[protocol].seed(call)
     token = stations.enrol(call, NewStation(name=citrus.STATION)).token
     config = options.data_dir / "station.toml"
     _write_private(

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -23,7 +24,7 @@ def run(arguments: Namespace) -> None:
             case "demo":
                 from app.demo.lab import demo_lab
 
-                serving.serve(_options(arguments), demo_lab)
+                serving.serve(_options(arguments), partial(demo_lab, protocol=arguments.study))
             case "web":
                 from app.web.server import serve
 
