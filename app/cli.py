@@ -20,6 +20,7 @@ _THREAD_COUNTS = (
     "TF_NUM_INTRAOP_THREADS",
     "TF_NUM_INTEROP_THREADS",
 )
+_DEMO_STUDIES = {"citrus": "citrus-frost", "tomato": "tomato-maturity", "pineapple": "pineapple-thermal"}
 ROLES = ("viewer", "technician", "operator", "researcher", "admin")
 
 
@@ -60,7 +61,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("fruitlab"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    demo = commands.add_parser("demo", help="run a simulated lab, with a station and a citrus study")
+    demo = commands.add_parser("demo", help="run a simulated lab, with a station and a study")
+    demo.add_argument(
+        "--study",
+        type=lambda name: _DEMO_STUDIES.get(name, name),
+        choices=list(_DEMO_STUDIES.values()),
+        default="citrus",
+        help="the study to seed; its first word will do (default: %(default)s)",
+    )
     _add_server_options(demo, "demo")
     _add_server_options(commands.add_parser("serve", help="run a real lab"), "lab")
     worker = commands.add_parser("worker", help="run one more training worker")
