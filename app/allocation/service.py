@@ -48,11 +48,20 @@ def allocate(call: Call, slug: str, wanted: Allocation) -> Done:
         raise Refusal(f"None of these fruit has the attribute “{unknown.pop()}”.", field="stratify_on")
     seed, rng = _chance_for(wanted)
     measures = [measure.key for measure in study.protocol.fields if measure.type == "number"]
+    kinds = [measure.key for measure in study.protocol.fields if measure.type == "choice"]
     changes: dict[Fruit, dict[str, Any]] = {}
     for batch, members in _batches(study, fruit, wanted.batch_size).items():
         sizes = np.array([[one.fields.get(key, np.nan) for key in measures] for one in members], float)
         strata = [
-            repr([show_value(one.attributes.get(name)) for name in wanted.stratify_on]) for one in members
+            repr(
+                [
+                    *map(
+                        show_value,
+                        [*map(one.fields.get, kinds), *map(one.attributes.get, wanted.stratify_on)],
+                    )
+                ]
+            )
+            for one in members
         ]
         for one, group in zip(members, chance.balanced_groups(sizes, strata, len(groups), rng), strict=True):
             changes[one] = {"group": groups[group], "batch": batch}

@@ -1,5 +1,6 @@
 """Corrects or voids one entry of one fruit."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from app.core.call import Call, Role
@@ -13,7 +14,7 @@ from app.fruit.models import Fruit
 from app.fruit.registering import registration_fields
 from app.fruit.schemas import Done
 from app.fruit.steps import apply_to_all, recordable
-from app.protocols.fields import Measure, read_values
+from app.protocols.fields import Measure, inputs_of, read_values
 from app.protocols.schema import step_or_raise
 from app.studies.access import OpenStudy, open_owner
 
@@ -33,20 +34,29 @@ def lock_as_seen(call: Call, fruit_id: int, change: Change) -> tuple[OpenStudy, 
     return study, fruit
 
 
-def measures_of(study: OpenStudy, event: Event) -> list[Measure]:
+def measures_of(study: OpenStudy, event: Event) -> Sequence[Measure]:
     if "fields" not in event.data:
         return []
     if event.kind is Kind.REGISTERED:
-        return list(study.protocol.fields)
+        return study.protocol.fields
     measures = step_or_raise(recordable(study.protocol), event.step or "").fields
     return [one for one in measures if event.kind is not Kind.SETTLED or one.key in event.data["fields"]]
+
+
+def inputs_for(study: OpenStudy, fruit: Fruit, event: Event) -> list[Measure]:
+    """A value that another entry gave, such as a later one, is corrected there."""
+    return [
+        one
+        for one in inputs_of(measures_of(study, event))
+        if one.key in event.data["fields"] or one.key not in fruit.fields or event.kind is Kind.READ_AGAIN
+    ]
 
 
 def correct(call: Call, fruit_id: int, seq: int, correction: Correction) -> Done:
     study, fruit = lock_as_seen(call, fruit_id, correction)
     event = _entry(study, fruit, seq)
     if event.kind in _DATED_BY_MACHINE:
-        raise Refusal("A station made this entry. Its trial can be excluded or moved, on the trial's page.")
+        raise Refusal("This entry came with its trial, which can be excluded or moved, on the trial's page.")
     patch: dict[str, Any] = {}
     if (at := ledger.stated_time(study, correction.at)) and at != event.at:
         patch["at"] = at.isoformat()

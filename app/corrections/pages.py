@@ -38,21 +38,21 @@ def correction_page(request: Request, call: Caller, fruit_id: Id, seq: Id) -> Re
         fruit=fruit,
         event=event,
         description=timeline.describe(study, event),
-        measures=entries.measures_of(study, event),
+        measures=entries.inputs_for(study, fruit, event),
         can_void=event.kind not in undoing.LASTING,
     )
 
 
 @router.post("/fruit/{fruit_id}/events/{seq}/correction")
 def correct_entry(request: Request, call: Caller, form: Form, fruit_id: Id, seq: Id) -> Response:
-    study, _, event = entries.open_entry(call, fruit_id, seq)
+    study, fruit, event = entries.open_entry(call, fruit_id, seq)
     attributes = {
         name: _like(value, typed)
         for number, (name, value) in enumerate(event.data.get("attributes", {}).items())
         if (typed := form.text(f"attribute.{number}")) != show_value(value)
     }
     correction = form.parse(
-        Correction, fields=form.measured(entries.measures_of(study, event)), attributes=attributes
+        Correction, fields=form.measured(entries.inputs_for(study, fruit, event)), attributes=attributes
     )
     return back(request, form, entries.correct(call, fruit_id, seq, correction))
 

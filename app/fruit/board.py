@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import case, func, select
 
 from app.core.call import Call
 from app.core.schema import Output
@@ -19,7 +19,7 @@ class StageCount(Output):
 
 
 class Due(Output):
-    """Fruit that went into a hold together."""
+    """Fruit that went into a hold together, or whose records wait for a value due in the same hour."""
 
     stage: str
     next_step: str | None
@@ -56,12 +56,17 @@ def board(call: Call, slug: str) -> Board:
         for key in ("registered", *study.protocol.order, "done", "withdrawn")
     ]
     timed = [hold.key for hold in study.protocol.holds if hold.min_hours or hold.max_hours]
-    together = (Fruit.stage, Fruit.next_step, Fruit.tray, Fruit.place, Fruit.due_at, Fruit.overdue_at)
+    unfinished = [record.key for record in study.protocol.records if record.later]
+    status = due_status(now).label("status")
+    together = (Fruit.stage, Fruit.next_step, Fruit.tray, Fruit.place, Fruit.overdue_at, status)
+    # Records are entered one by one, so no two are due at the same moment.
+    moment = case((Fruit.stage.in_(unfinished), func.date_trunc("hour", Fruit.due_at)), else_=Fruit.due_at)
+    due_at = func.max(Fruit.due_at)
     lots = db.execute(
-        select(*together, func.count().label("count"), func.min(due_status(now)).label("status"))
-        .where(here, Fruit.stage.in_(timed), Fruit.inside)
-        .group_by(*together)
-        .order_by(func.coalesce(Fruit.due_at, Fruit.overdue_at), Fruit.tray)
+        select(*together, func.count().label("count"), due_at.label("due_at"))
+        .where(here, Fruit.stage.in_(timed + unfinished), Fruit.inside)
+        .group_by(*together, moment)
+        .order_by(func.coalesce(due_at, Fruit.overdue_at), Fruit.tray)
         .limit(50)
     )
     return Board(

@@ -170,7 +170,7 @@ def create(study: OpenStudy, plans: Sequence[Sequence[Draft]], *, summary: str) 
     for start in range(0, len(plans), ROWS_PER_STATEMENT):
         batch = [_as_events(study, plan, 0, now, None) for plan in plans[start : start + ROWS_PER_STATEMENT]]
         rows = [
-            {"study_id": study.row.id, **_fruit_row(study, replay(study.versions, events), len(events))}
+            {"study_id": study.row.id, **_fruit_row(study, _newborn(study, events), len(events))}
             for events in batch
         ]
         made = {row.code: row.id for row in insert_rows(db, Fruit, rows, then=_UNLESS_TAKEN)}
@@ -185,6 +185,13 @@ def create(study: OpenStudy, plans: Sequence[Sequence[Draft]], *, summary: str) 
     if taken:
         raise _code_conflict(taken)
     return action_id, ids
+
+
+def _newborn(study: OpenStudy, events: Sequence[Event]) -> State:
+    try:
+        return replay(study.versions, events)
+    except Impossible as error:
+        raise Refusal(f"{events[0].data['code']} {error}.", field=error.field) from None
 
 
 def _as_events(

@@ -82,7 +82,7 @@ def conditions(study: OpenStudy, wanted: FruitFilter) -> list[ColumnElement[bool
 
 
 def due_status(now: datetime) -> ColumnElement[str]:
-    """Of a fruit inside a hold: not yet `due` out, `ready` within the window, or `overdue`."""
+    """Of a fruit inside a step: not yet `due` out, `ready` within the window, or `overdue`."""
     return case((Fruit.overdue_at < now, "overdue"), (Fruit.due_at > now, "due"), (Fruit.inside, "ready"))
 
 

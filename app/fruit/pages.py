@@ -56,7 +56,7 @@ def register_page(request: Request, call: Caller, slug: Code) -> Response:
 
 @router.post("/studies/{slug}/fruit")
 def register_fruit(request: Request, call: Caller, form: Form, slug: Code) -> Response:
-    fields = form.measured(open_study(call, slug, Role.TECHNICIAN).protocol.fields)
+    fields = form.measured(open_study(call, slug, Role.TECHNICIAN).protocol.inputs)
     fruit = registering.register(call, slug, form.parse(NewFruit, **fields))
     return redirect(request, f"/studies/{slug}/register", f"Registered {fruit.code}.")
 

@@ -11,7 +11,7 @@ from app.fruit.listing import view_of
 from app.fruit.models import Fruit
 from app.fruit.numbering import next_names
 from app.fruit.schemas import Done, FruitView, NewFruit, Numbering
-from app.protocols.fields import inputs_of, read_values
+from app.protocols.fields import read_values
 from app.protocols.schema import Protocol
 from app.studies.access import open_study
 
@@ -55,7 +55,7 @@ def plan_for(protocol: Protocol, new: NewFruit) -> list[Draft]:
 
 def registration_fields(protocol: Protocol, given: Mapping[str, object]) -> dict[str, Any]:
     fields = read_values(protocol.fields, given)
-    if missing := [one for one in inputs_of(protocol.fields) if one.required and one.key not in fields]:
+    if missing := [one for one in protocol.inputs if one.required and one.key not in fields]:
         raise Refusal.of([Problem(measure.key, f"{measure.label} is needed.") for measure in missing])
     return fields
 

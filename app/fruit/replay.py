@@ -5,15 +5,18 @@ judged by the version of the protocol that it was entered under, so an amendment
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from app.fruit.events import Event, Kind, in_force, voided_seqs
 from app.fruit.state import Deviation, State, Stay, TrialLink
-from app.protocols.fields import Value, inputs_of, show_value
+from app.protocols.fields import Value
 from app.protocols.schema import Capture, Hold, Protocol, Record, Step, step_or_raise
 
 # These say what a fruit is, not what was done to it, so a hold may be dated before them.
 _TIMELESS = (Kind.REGISTERED, Kind.ASSIGNED)
+_BEGINNING_A_STEP = (Kind.ENTERED, Kind.RECORDED, Kind.SQUEEZED, Kind.CAPTURED)
+_OF_A_TRIAL = (Kind.CAPTURED, Kind.EXCLUDED, Kind.ACCEPTED)
 # Wall clocks and typed times are good to about a minute.
 _SLACK_HOURS = 1 / 60
 
@@ -32,7 +35,7 @@ def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
     timeless = [event for event in events if event.kind in _TIMELESS]
     timed = sorted((event for event in events if event.kind not in _TIMELESS), key=lambda event: event.at)
     walk = _Walk(versions)
-    for event in timeless + timed:
+    for event in timeless + _files_in_their_place(versions, timed):
         walk.apply(event)
     _derive(versions[-1], walk.state.fields)
     # A deviation can outlive the entry that explained it, but an entry that stands has the last word.
@@ -44,6 +47,28 @@ def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
     return walk.state
 
 
+def _files_in_their_place(versions: Sequence[Protocol], timed: list[Event]) -> list[Event]:
+    """A file's time only says when it was there at the latest, so it counts from before any later step.
+
+    A live grasp at such a step is still held to its time, by its squeeze.
+    """
+    if not versions[-1].alongside:
+        return timed
+    order = versions[-1].order
+    placed: list[Event] = []
+    for event in timed:
+        run = versions[event.protocol_version - 1].alongside.get(event.step or "")
+        index = len(placed)
+        if run and event.kind in _OF_A_TRIAL:
+            later = {key for key in order if order[key] > order[event.step or ""]}.difference(run)
+            begun = (
+                at for at, one in enumerate(placed) if one.step in later and one.kind in _BEGINNING_A_STEP
+            )
+            index = next(begun, index)
+        placed.insert(index, replace(event, at=placed[index].at) if index < len(placed) else event)
+    return placed
+
+
 def _derive(protocol: Protocol, fields: dict[str, Value]) -> None:
     for measure in protocol.derived:
         try:
@@ -51,7 +76,7 @@ def _derive(protocol: Protocol, fields: dict[str, Value]) -> None:
                 fields[measure.key] = value
         except ValueError as error:
             sources = [one for key, one in protocol.measures.items() if key in measure.sources]
-            given = ", ".join(f"{one.label.lower()} {show_value(fields.get(one.key))}" for one in sources)
+            given = ", ".join(f"{one.label.lower()} {one.show(fields.get(one.key))}" for one in sources)
             raise Impossible(
                 f"can't have {given}: {measure.label.lower()} {error}", sources[-1].key
             ) from None
@@ -146,7 +171,7 @@ class _Walk:
         assert isinstance(step, Record)
         self.require_values(event)
         state.fields.update(fields)
-        state.readings[step.key] = [event.data]
+        state.readings[step.key], state.recorded_at[step.key] = [event.data], event.at
         if step.destructive and not state.destroyed_by:
             state.destroyed_by = step.key
 
@@ -160,7 +185,7 @@ class _Walk:
         readings.append(event.data)
 
     def require_values(self, event: Event) -> None:
-        for measure in inputs_of(step_or_raise(self.protocol.records, event.step or "").fields):
+        for measure in step_or_raise(self.protocol.records, event.step or "").inputs:
             if measure.required and not measure.after_hours and measure.key not in event.data["fields"]:
                 raise Impossible(f"needs a value for {measure.label.lower()}", measure.key)
 
@@ -186,8 +211,13 @@ class _Walk:
             raise Impossible(
                 f"was destroyed at its {self.name_of(state.destroyed_by)}, so {name} can't follow"
             )
-        for later in (key for key in state.begun if order[key] > index):
-            if state.begun[later] > event.seq:
+        alongside = self.protocol.alongside.get(step.key, ())
+        for later in (key for key in state.begun if order[key] > index and key not in alongside):
+            with_later = self.versions[self.begun_in_version[later] - 1].alongside.get(later, ())
+            if step.key in with_later:
+                continue
+            # Files are never turned away for their time, which nobody typed.
+            if state.begun[later] > event.seq and not with_later:
                 raise Impossible(f"can't go on to {self.name_of(later)} before the start of its {name}", "at")
             self.deviate("out_of_order", step, f"had its {name} after {self.name_of(later)}")
         if self.protocol.factors and state.group is None:
@@ -198,7 +228,8 @@ class _Walk:
                 "wrong_group", step, f"went through {name}, which is not for the {state.group} group"
             )
         for earlier in self.steps_before(step, event.protocol_version):
-            if not earlier.optional and earlier.applies_to(state.group) and not state.has_done(earlier):
+            is_due = not earlier.optional and earlier.applies_to(state.group) and earlier.key not in alongside
+            if is_due and not state.has_done(earlier):
                 if isinstance(earlier, Capture):
                     self.deviate("no_trial", earlier, f"has no good {earlier.label.lower()}")
                 else:

@@ -50,6 +50,7 @@ class State:
     """The step and position of each, whether or not a trial came of it."""
     readings: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     """By record step: the first reading, then any second one, then any settlement of the two."""
+    recorded_at: dict[str, datetime] = field(default_factory=dict)
     deviations: dict[str, Deviation] = field(default_factory=dict)
     begun: dict[str, int] = field(default_factory=dict)
     """By step: the `seq` of the event that began it."""
@@ -75,16 +76,31 @@ class State:
         if self.withdrawn:
             return None
         furthest = max((protocol.order[key] for key in self.begun if key in protocol.order), default=0)
-        for step in protocol.steps[furthest:]:
+        run = protocol.alongside.get(protocol.steps[furthest].key, [])
+        passed = [step for step in map(protocol.step, run) if not step.optional or step.key in self.begun]
+        for step in (
+            *(one for one in passed if protocol.order[one.key] < furthest),
+            *protocol.steps[furthest:],
+        ):
             if self.destroyed_by and step.kind != "record":
                 continue
             if step.applies_to(self.group) and not self.has_done(step):
                 return step
         return None
 
+    def awaited(self, protocol: Protocol) -> tuple[datetime, str] | None:
+        """When the next value is due that a record still lacks, and that record's key."""
+        due = (
+            (self.recorded_at[record.key] + timedelta(hours=hours), record.key)
+            for record in protocol.records
+            for key, hours in record.later.items()
+            if record.key in self.recorded_at and key not in self.fields
+        )
+        return None if self.withdrawn else min(due, default=None)
+
     def progress(self, protocol: Protocol) -> dict[str, Any]:
-        """The stage is the hold that the fruit is inside, or else the step that it waits for."""
-        upcoming, stay = self.next_step(protocol), self.open_stay
+        """The stage is the hold or unfinished record that the fruit is inside, or else its next step."""
+        upcoming, stay, awaited = self.next_step(protocol), self.open_stay, self.awaited(protocol)
         due_at = overdue_at = None
         if stay:
             stage, hold = stay.step, protocol.step(stay.step)
@@ -92,6 +108,9 @@ class State:
             start = stay.start - timedelta(hours=self.hours_in(stay.step))
             due_at = None if hold.min_hours is None else start + timedelta(hours=hold.min_hours)
             overdue_at = None if hold.max_hours is None else start + timedelta(hours=hold.max_hours)
+        elif awaited:
+            due_at, stage = awaited
+            upcoming = upcoming or protocol.step(stage)
         elif self.withdrawn:
             stage = "withdrawn"
         elif not self.begun:
@@ -100,7 +119,7 @@ class State:
             stage = upcoming.key if upcoming else "done"
         return {
             "stage": stage,
-            "inside": stay is not None,
+            "inside": bool(stay or awaited),
             "next_step": upcoming.key if upcoming else None,
             "due_at": due_at,
             "overdue_at": overdue_at,

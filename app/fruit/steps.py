@@ -56,7 +56,7 @@ def record(call: Call, slug: str, new: NewRecord, *, along: Sequence[Draft] = ()
         if step != labelling_step(study.protocol):
             raise Refusal("Only the step that gives the label is read twice.", field="second_reading")
         draft, summary = replace(draft, kind=Kind.READ_AGAIN), f"Recorded a second reading of {fruit.code}"
-    elif study.blind and step.key in fruit.readings:
+    elif study.blind and step.key in fruit.readings and step == labelling_step(study.protocol):
         # Whether a field can still be added would tell of the other reading.
         raise Refusal(f"{fruit.code} already has its {step.label.lower()} recorded.", field="fruit")
     action = ledger.append(study, {fruit: [draft, *along]}, summary=summary, reason=new.reason)

@@ -65,7 +65,8 @@ def describe(study: OpenStudy, event: Event) -> str:
         case Kind.SQUEEZED:
             return "Squeezed by the gripper"
         case Kind.CAPTURED:
-            return f"{step}: trial {data['trial']} stored" + (
+            where = f", position {data['position']}" if protocol.has_positions else ""
+            return f"{step}{where}: trial {data['trial']} stored" + (
                 "" if data["good"] else ", but it failed a check"
             )
         case Kind.EXCLUDED | Kind.ACCEPTED:

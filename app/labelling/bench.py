@@ -1,8 +1,10 @@
 """What the bench shows of a scanned fruit. It is all that a blind labeller ever sees of one."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from app.fruit import finding
+from app.fruit.models import Fruit
 from app.fruit.steps import labelling_step
 from app.labelling.photos import photos_of
 from app.protocols.fields import Measure
@@ -18,33 +20,45 @@ class AtTheBench:
     """Those still to be entered."""
     second_reading: bool
     lacks_trial: bool
+    lacks_files: list[str]
+    """The labels of the captures whose files are not all in."""
+    due_at: datetime | None
+    """Of a value that is taken later than the rest."""
     photos: list[str]
 
 
 def scan(study: OpenStudy, step: Record, code: str) -> AtTheBench:
     fruit = finding.by_code_or_raise(study, code)
     readings = fruit.readings.get(step.key, [])
-    is_second = (
-        len(readings) == 1
-        and readings[0]["by"] != study.call.actor.name
-        and step == labelling_step(study.protocol)
-    )
-    if is_second:
-        measures = list(step.fields)
-    elif study.blind and readings:
+    is_label = step == labelling_step(study.protocol)
+    is_second = is_label and len(readings) == 1 and readings[0]["by"] != study.call.actor.name
+    if is_label and study.blind and readings and not is_second:
         # Which optional fields were left blank would tell of the other reading.
         measures = []
     else:
-        measures = [measure for measure in step.fields if measure.key not in fruit.fields]
-    captures = [one for one in study.protocol.steps if isinstance(one, Capture) and not one.optional]
+        measures = [one for one in step.inputs if is_second or one.key not in fruit.fields]
+    if is_second or not readings:
+        measures = [one for one in measures if not one.after_hours] or measures
+    is_whole = not any(one.destructive and one.key in fruit.readings for one in study.protocol.records)
+    lacking = _lacking(study, fruit) if step.destructive and is_whole else []
     return AtTheBench(
         id=fruit.id,
         code=fruit.code,
         measures=measures,
         second_reading=is_second,
-        lacks_trial=bool(captures)
-        and step.destructive
-        and not readings
-        and not any(trial["good"] for trial in fruit.trials),
+        lacks_trial=any(not one.files for one in lacking) and not any(one["good"] for one in fruit.trials),
+        lacks_files=[one.label for one in lacking if one.files and not one.only_for],
+        due_at=fruit.due_at if fruit.stage == step.key else None,
         photos=list(photos_of(study, fruit)) if readings else [],
     )
+
+
+def _lacking(study: OpenStudy, fruit: Fruit) -> list[Capture]:
+    taken = {(trial["step"], trial["position"]) for trial in fruit.trials if trial["good"]}
+    return [
+        step
+        for step in study.protocol.steps
+        if isinstance(step, Capture)
+        and not step.optional
+        and any((step.key, position) not in taken for position in range(1, step.positions + 1))
+    ]

@@ -42,7 +42,7 @@ def bench_page(
 def record_step(request: Request, call: Caller, form: Form, slug: Code) -> Response:
     study = open_study(call, slug, Role.TECHNICIAN, even_blind=True)
     step = step_or_raise(steps.recordable(study.protocol), form.text("step"))
-    new = form.parse(NewRecord, fields=form.measured(step.fields))
+    new = form.parse(NewRecord, fields=form.measured(step.inputs))
     photo = form.file("photo")
     with_photo = [photos.photo_draft(study, step.key, photo.file.read())] if photo else []
     return back(request, form, steps.record(call, slug, new, along=with_photo))

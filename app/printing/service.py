@@ -70,7 +70,7 @@ def worksheet(call: Call, slug: str, order: WorksheetOrder) -> Worksheet:
         return Worksheet(
             title=step.label,
             instruction="",
-            blanks=[*map(_blank_for, step.fields), "Date and time"],
+            blanks=[*map(_blank_for, step.inputs), "Date and time"],
             parts=[WorksheetPart(tray=None, codes=[code for code in codes if code in due])] if due else [],
         )
     by_tray = defaultdict(list)

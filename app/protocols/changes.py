@@ -12,6 +12,12 @@ TYPE_NAMES = {
     "yes_no": "yes or no",
     "text": "text",
 }
+FILE_KIND_NAMES = {
+    "photo": "photos",
+    "spectrum": "spectra",
+    "thermal": "thermal images",
+    "series": "time series",
+}
 Keyed = Factor | Measure | Step
 
 
@@ -63,6 +69,9 @@ def _own_aspects(part: Keyed) -> dict[str, str]:
             "least value": show_value(part.min),
             "greatest value": show_value(part.max),
             "list of classes": ", ".join(part.options),
+            "list of replicates": ", ".join(part.replicates),
+            "formula": part.formula or "",
+            "wait": f"{part.after_hours:g} h" if part.after_hours else "",
             "entry": "required" if part.required else "optional",
         }
     aspects = {
@@ -78,6 +87,7 @@ def _own_aspects(part: Keyed) -> dict[str, str]:
         case Capture(grasp=grasp):
             aspects["list of streams"] = ", ".join(part.streams)
             aspects["number of positions"] = str(part.positions)
+            aspects["kind of file"] = FILE_KIND_NAMES.get(part.files or "", "")
             aspects["grasp"] = (
                 f"{grasp.speed_mm_s:g} mm/s to {grasp.force_n:g} N for {grasp.hold_s:g} s" if grasp else ""
             )

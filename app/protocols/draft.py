@@ -3,6 +3,7 @@
 The whole draft travels in the form, so the server keeps nothing between two presses of a button.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -32,6 +33,9 @@ class FieldDraft(Row):
     max: str = ""
     options: str = ""
     required: bool = False
+    replicates: str = ""
+    formula: str = ""
+    after_hours: str = ""
 
 
 class GraspDraft(BaseModel):
@@ -51,6 +55,7 @@ class StepDraft(Row):
     streams: str = ""
     positions: str = "1"
     grasp: GraspDraft | None = None
+    files: str = ""
     fields: list[FieldDraft] = []
     destructive: bool = False
 
@@ -91,6 +96,13 @@ def lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip()]
 
 
+def replicate_names(text: str) -> list[str]:
+    """From their number, or from their names with commas between."""
+    if re.fullmatch(r"[1-9][0-9]?", text.strip()):
+        return [str(number) for number in range(1, int(text) + 1)]
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def draft_of(protocol: Protocol) -> ProtocolDraft:
     draft = ProtocolDraft.model_validate(as_text(protocol.model_dump(exclude_none=True)))
     draft.target = next(name for name, row in draft.named_fields().items() if row.key == protocol.target)
@@ -100,6 +112,10 @@ def draft_of(protocol: Protocol) -> ProtocolDraft:
 def as_text(value: Any, name: str = "") -> Any:
     if name in ONE_PER_LINE:
         return "\n".join(value)
+    if name == "replicates":
+        return (
+            str(len(value)) if value and list(value) == replicate_names(str(len(value))) else ", ".join(value)
+        )
     if isinstance(value, dict):
         return {key: as_text(part, key) for key, part in value.items()}
     if isinstance(value, tuple):

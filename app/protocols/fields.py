@@ -80,6 +80,8 @@ class Measure(Part):
             raise Misfit(f"{self.label} must be a number to have replicates or a formula", "type")
         if len(self.replicates) == 1:
             raise Misfit(f"{self.label} needs two replicates or more, or none", "replicates")
+        if any("," in name for name in self.replicates):
+            raise Misfit(f"{self.label} can't have a comma in the name of a replicate", "replicates")
         if self.formula and (self.replicates or self.after_hours):
             raise Misfit(f"{self.label} has a formula, so it is neither repeated nor taken later", "formula")
         try:
@@ -103,8 +105,12 @@ class Measure(Part):
         # Named for the replicate where that can be spelt, so that a new order relabels no value.
         ends = [f"_{as_words(name)[:16] or number}" for number, name in enumerate(self.replicates, 1)]
         return [
-            Measure.model_construct(
-                key=self.key[: _LONGEST_KEY - len(end)] + end, label=f"{self.label} {name}", **shared
+            Replicate.model_construct(
+                key=self.key[: _LONGEST_KEY - len(end)] + end,
+                label=f"{self.label} {'#' * name.isdecimal()}{name}",
+                name=name,
+                whole=self.heading,
+                **shared,
             )
             for name, end in zip(self.replicates, ends, strict=True)
         ]
@@ -132,10 +138,14 @@ class Measure(Part):
             number = math.nan
         if not math.isfinite(number):
             raise ValueError("would not be a number")
-        # More digits than any bench instrument gives, and none of the noise of binary fractions.
-        number = float(f"{number:.6g}") + 0.0
+        # The noise of binary fractions must not put a value on its limit out of range.
+        number = float(f"{number:.12g}") + 0.0
         # Replicates were each held to the range that stood when they were typed.
         return self._in_range(number) if self.formula else number
+
+    def show(self, value: object) -> str:
+        """For a page. Sheets, datasets and the REST API get a derived value's every digit."""
+        return show_value(float(f"{value:.5g}") if self.is_derived and value is not None else value)
 
     @property
     def heading(self) -> str:
@@ -171,10 +181,16 @@ class Measure(Part):
     def _in_range(self, number: float) -> float:
         unit = f" {self.unit}" if self.unit else ""
         if self.min is not None and number < self.min:
-            raise ValueError(f"must be at least {show_value(self.min)}{unit}, not {show_value(number)}")
+            raise ValueError(f"must be at least {show_value(self.min)}{unit}, not {self.show(number)}")
         if self.max is not None and number > self.max:
-            raise ValueError(f"must be at most {show_value(self.max)}{unit}, not {show_value(number)}")
+            raise ValueError(f"must be at most {show_value(self.max)}{unit}, not {self.show(number)}")
         return number
+
+
+class Replicate(Measure):
+    name: str
+    whole: str
+    """The heading of the field that is the mean of this one and its fellows."""
 
 
 def read_number(given: object) -> float:
@@ -191,6 +207,10 @@ def read_number(given: object) -> float:
 
 def inputs_of(measures: Iterable[Measure]) -> list[Measure]:
     return [one for measure in measures for one in measure.inputs]
+
+
+def spread_of(measures: Iterable[Measure]) -> list[Measure]:
+    return [one for measure in measures for one in measure.spread]
 
 
 def read_values(measures: Sequence[Measure], given: Mapping[str, object]) -> dict[str, Value]:

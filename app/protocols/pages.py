@@ -3,7 +3,7 @@ from pydantic import BaseModel
 
 from app.core.text import Code
 from app.protocols import versions
-from app.protocols.changes import TYPE_NAMES
+from app.protocols.changes import FILE_KIND_NAMES, TYPE_NAMES
 from app.protocols.draft import ProtocolDraft, draft_of, nested
 from app.protocols.reading import LABELS, Reading
 from app.protocols.rearranging import rearrange
@@ -83,4 +83,5 @@ def _editor(
         has_fruit=versions.has_fruit(study),
         LABELS=LABELS,
         TYPE_NAMES=TYPE_NAMES,
+        FILE_KIND_NAMES=FILE_KIND_NAMES,
     )

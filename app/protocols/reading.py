@@ -7,7 +7,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from app.core.errors import Problem, Refusal
-from app.protocols.draft import ONE_PER_LINE, FieldDraft, ProtocolDraft, Row, StepDraft, lines
+from app.protocols.draft import (
+    ONE_PER_LINE,
+    FieldDraft,
+    ProtocolDraft,
+    Row,
+    StepDraft,
+    lines,
+    replicate_names,
+)
 from app.protocols.fields import Misfit, read_number
 from app.protocols.keys import as_words, new_key
 from app.protocols.schema import RESERVED_KEYS, STAGES_WITHOUT_STEP, Path, Protocol, Step, input_name
@@ -26,6 +34,7 @@ LABELS = {
     "rh_pct.1": "Dampest (% RH)",
     "streams": "Streams",
     "positions": "Positions on the fruit",
+    "files": "Takes files",
     "grasp.speed_mm_s": "Closing speed (mm/s)",
     "grasp.force_n": "Nominal force (N)",
     "grasp.hold_s": "Squeeze time (s)",
@@ -34,6 +43,9 @@ LABELS = {
     "min": "Least",
     "max": "Greatest",
     "options": "Classes",
+    "replicates": "Replicates",
+    "formula": "Formula",
+    "after_hours": "Taken later by (h)",
     "target": "Field to predict",
     "factors": "The list of factors",
     "fields": "The list of fields",
@@ -52,6 +64,7 @@ _CAUSES = {
     "greater_than_equal": "must be at least {ge:g}",
     "less_than_equal": "must be at most {le:g}",
 }
+_USUAL_STREAMS = {"photo": ["image"], "spectrum": ["spectrum"], "thermal": ["thermal"], "series": ["series"]}
 _STEP: TypeAdapter[Step] = TypeAdapter(Step)
 
 
@@ -79,6 +92,12 @@ class Reading:
                 return _STEP.validate_python(self._body["steps"][index])
         return None
 
+    @property
+    def number_keys(self) -> dict[str, str]:
+        """What a formula can use, by input name. A new field has its key here before it is saved."""
+        rows = self._draft.named_fields()
+        return {name: row.key for name, row in rows.items() if row.type == "number" and row.label.strip()}
+
     def protocol_or_raise(self) -> Protocol:
         try:
             protocol = Protocol.model_validate(self._body)
@@ -94,7 +113,8 @@ class Reading:
         if step.kind == "record":
             return body | {"fields": self._fields(step.fields, path), "destructive": step.destructive}
         if step.kind == "capture":
-            body["streams"] = lines(step.streams)
+            body["streams"] = lines(step.streams) or _USUAL_STREAMS.get(step.files, [])
+            body["files"] = step.files or None
             body["grasp"] = step.grasp and self._numbers(dict(step.grasp), (*path, "grasp"))
             return body | self._numbers({"positions": step.positions}, path)
         for name in ("temperature_c", "rh_pct"):
@@ -108,7 +128,13 @@ class Reading:
         for index, row in enumerate(rows):
             body = row.model_dump(include={"key", "label", "type", "required"})
             if row.type == "number":
-                body |= self._numbers({"min": row.min, "max": row.max}, (*path, "fields", index))
+                body |= self._numbers(
+                    row.model_dump(include={"min", "max", "after_hours"}), (*path, "fields", index)
+                )
+                body |= {
+                    "replicates": replicate_names(row.replicates),
+                    "formula": row.formula.strip() or None,
+                }
             options = lines(row.options) if row.type in ("choice", "choices") else []
             fields.append(body | {"unit": _unit_of(row), "options": options})
         return fields
@@ -126,7 +152,7 @@ class Reading:
         path, context = list(error["loc"]), error.get("ctx", {})
         if path[:1] == ["steps"]:
             del path[2:3]  # The step's kind.
-        if len(path) > 1 and path[-2] in (*ONE_PER_LINE, "only_for"):
+        if len(path) > 1 and path[-2] in (*ONE_PER_LINE, "only_for", "replicates"):
             path.pop()
         if isinstance(misfit := context.get("error"), Misfit):
             message = str(misfit)
@@ -173,6 +199,7 @@ def _give_keys(draft: ProtocolDraft, saved: Protocol) -> None:
         {key: f"{measure.label} {measure.unit or ''}" for key, measure in saved.measures.items()},
         *RESERVED_KEYS,
         "position",
+        "pi",
         *(f"{step.key}_hours" for step in draft.steps),
     )
 

@@ -31,7 +31,7 @@ def _apply(draft: ProtocolDraft, verb: str, name: str) -> str:
         if name == owner and owner != input_name("steps") and verb == "add":
             rows.append(FactorDraft() if rows is draft.factors else FieldDraft(required=True))
             return f"{owner}.{len(rows) - 1}"
-        if name == owner == input_name("steps") and verb in ("hold", "grasp", "record"):
+        if name == owner == input_name("steps") and verb in ("hold", "grasp", "files", "record"):
             return f"{owner}.{_add_step(draft.steps, verb)}"
         for index in range(len(rows)):
             if name == f"{owner}.{index}" and verb == "remove":
@@ -49,9 +49,10 @@ def _add_step(steps: list[StepDraft], what: str) -> int:
     if what == "hold":
         step = StepDraft(kind="hold")
         place = max((index + 1 for index, other in enumerate(steps) if other.kind == "hold"), default=0)
-    elif what == "grasp":
+    elif what in ("grasp", "files"):
         settings = GraspDraft(**as_text(GraspSettings().model_dump()))
-        step = StepDraft(kind="capture", label="Grasp", streams=_GRASP_STREAMS, grasp=settings)
+        grasp = StepDraft(kind="capture", label="Grasp", streams=_GRASP_STREAMS, grasp=settings)
+        step = grasp if what == "grasp" else StepDraft(kind="capture", files="photo")
         place = next((index for index, other in enumerate(steps) if other.destructive), len(steps))
     else:
         step, place = StepDraft(kind="record", fields=[FieldDraft(required=True)]), len(steps)

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from app.core.errors import Refusal
 from app.core.text import Code, Line, Note
-from app.protocols.fields import Key, Measure, Misfit, Part
+from app.protocols.fields import Key, Measure, Misfit, Part, inputs_of
 from devices.station.messages import GraspSettings
 
 Band = tuple[float, float]
@@ -101,6 +101,15 @@ class Record(BaseStep):
     kind: Literal["record"] = "record"
     fields: tuple[Measure, ...] = Field(min_length=1, max_length=100)
     destructive: bool = False
+
+    @cached_property
+    def inputs(self) -> list[Measure]:
+        return inputs_of(self.fields)
+
+    @cached_property
+    def later(self) -> dict[str, float]:
+        """By key, the hours after which each value is due that the record waits for."""
+        return {one.key: one.after_hours for one in self.inputs if one.after_hours and one.required}
 
 
 Step = Hold | Capture | Record
@@ -207,6 +216,24 @@ class Protocol(Part):
             key: sorted(measure.sources) for key, measure in self.measures.items() if measure.is_derived
         }
         return [self.measures[key] for key in TopologicalSorter(sources).static_order() if key in sources]
+
+    @property
+    def inputs(self) -> list[Measure]:
+        """What is typed at registration."""
+        return inputs_of(self.fields)
+
+    @property
+    def results(self) -> list[Measure]:
+        """The derived values that are not just a step towards another."""
+        used = {key for measure in self.derived for key in measure.sources}
+        return [one for key, one in self.measures.items() if one.is_derived and key not in used]
+
+    @cached_property
+    def alongside(self) -> dict[str, list[str]]:
+        """For each file capture, the unbroken run of them that it is in. They are taken in any order."""
+        runs = itertools.groupby(self.steps, lambda step: isinstance(step, Capture) and bool(step.files))
+        keys = [[step.key for step in run] for takes_files, run in runs if takes_files]
+        return {key: run for run in keys for key in run}
 
     @cached_property
     def order(self) -> dict[str, int]:

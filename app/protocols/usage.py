@@ -11,6 +11,7 @@ from app.core.errors import Problem
 from app.core.text import some_of
 from app.fruit.models import EventRow, Fruit
 from app.grasps.models import IS_UNDER_WAY, Grasp
+from app.protocols.fields import Measure, spread_of
 from app.protocols.schema import Capture, Protocol, input_name
 from app.studies.access import OpenStudy
 from app.trials.models import Trial
@@ -35,6 +36,14 @@ class Usage:
         if corrected := data.get("data"):
             self.note(step, corrected)
 
+    def has_values(self, protocol: Protocol, measure: Measure) -> bool:
+        """Typed ones, or ones that are worked out from those."""
+        known = set(self.fields)
+        for one in protocol.derived:
+            if one.sources <= known if one.formula else one.sources & known:
+                known.add(one.key)
+        return measure.key in known
+
 
 def usage_of(study: OpenStudy) -> Usage:
     """Undone and corrected events count too: they are still shown, and can be brought back."""
@@ -50,7 +59,8 @@ def usage_of(study: OpenStudy) -> Usage:
 
 
 def harms(old: Protocol, new: Protocol, usage: Usage) -> list[Problem]:
-    return [*_to_groups(old, new, usage), *_to_steps(old, new, usage), *_to_fields(old, new, usage)]
+    checks = (_to_groups, _to_steps, _to_fields, _to_derived)
+    return [problem for check in checks for problem in check(old, new, usage)]
 
 
 def in_use(protocol: Protocol, usage: Usage) -> dict[tuple[str, str], str]:
@@ -58,7 +68,11 @@ def in_use(protocol: Protocol, usage: Usage) -> dict[tuple[str, str], str]:
     return (
         {("factors", factor.key): factor.label for factor in protocol.factors if usage.groups}
         | {("steps", step.key): step.label for step in protocol.steps if step.key in usage.steps}
-        | {("fields", key): one.label for key, one in protocol.measures.items() if key in usage.fields}
+        | {
+            ("fields", key): measure.label
+            for key, measure in protocol.measures.items()
+            if any(one.key in usage.fields for one in measure.spread)
+        }
     )
 
 
@@ -88,6 +102,8 @@ def _to_steps(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
         elif isinstance(step, Capture) and isinstance(was, Capture):
             if set(step.streams) != set(was.streams) or bool(step.grasp) != bool(was.grasp):
                 yield Problem(f"{name}.streams", f"{used}, so what it captures can't change.")
+            elif step.files != was.files or (step.files and step.streams[0] != was.streams[0]):
+                yield Problem(f"{name}.files", f"{used}, so the files that it takes can't change.")
             if step.positions < (taken := usage.steps[was.key]):
                 yield Problem(f"{name}.positions", f"{used} at position {taken}, so that position must stay.")
         if furthest and index < new.order[furthest.key]:
@@ -97,7 +113,7 @@ def _to_steps(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
 
 
 def _to_fields(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
-    names = {measure.key: input_name(*path) for path, measure in new.placed_measures()}
+    names = _input_names(new)
     by_label = {measure.label: measure for measure in new.measures.values()}
     for was in (measure for measure in old.measures.values() if measure.key in usage.fields):
         used = f"{was.label} has recorded values"
@@ -109,6 +125,9 @@ def _to_fields(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
             yield Problem(f"{names[measure.key]}.unit", f"{used}, so its unit can't change. Add a new field.")
         elif measure is None or measure.key != was.key:
             yield Problem(input_name(), f"{used}, so it can't be removed. Make it optional instead.")
+        elif measure.is_derived and not was.is_derived:
+            name = f"{names[was.key]}.{'formula' if measure.formula else 'replicates'}"
+            yield Problem(name, f"{used}, so it can't be worked out from others. Add a new field.")
         elif _step_of(new, was.key) != _step_of(old, was.key):
             yield Problem(f"{names[was.key]}.label", f"{used}, so it can't move to another step.")
         elif lost := [name for name in was.options if name in usage.fields[was.key] - set(measure.options)]:
@@ -116,6 +135,22 @@ def _to_fields(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
             yield Problem(f"{names[was.key]}.options", message)
 
 
+def _to_derived(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
+    """Nothing recorded is lost with a formula, so it can go. But its key must not come to mean another thing."""
+    names = _input_names(new)
+    for was in old.derived:
+        if was.formula and (measure := new.measures.get(was.key)) and usage.has_values(old, was):
+            advice = "can't change. Add a new field, and remove this one if it is wrong."
+            if (measure.formula or "").replace(" ", "") != was.formula.replace(" ", ""):
+                yield Problem(f"{names[was.key]}.formula", f"{was.label} has values, so its formula {advice}")
+            elif measure.unit != was.unit:
+                yield Problem(f"{names[was.key]}.unit", f"{was.label} has values, so its unit {advice}")
+
+
+def _input_names(protocol: Protocol) -> dict[str, str]:
+    return {one.key: input_name(*path) for path, whole in protocol.placed_measures() for one in whole.spread}
+
+
 def _step_of(protocol: Protocol, field_key: str) -> str | None:
     measure = protocol.measures[field_key]
-    return next((record.key for record in protocol.records if measure in record.fields), None)
+    return next((record.key for record in protocol.records if measure in spread_of(record.fields)), None)

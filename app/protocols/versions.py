@@ -76,8 +76,8 @@ def amend(call: Call, slug: str, amendment: Amendment) -> Version:
             raise Refusal("The study has begun, so give a reason for the amendment.", field="reason")
         study.row.protocol_hashes = [*study.row.protocol_hashes, library.store(call.db, new)]
         amended = OpenStudy(call, study.row)
-        # A fruit's row holds its next step and due times, which follow the latest steps.
-        restated = finding.lock_where(amended) if new.steps != old.steps else []
+        # A fruit's row holds its next step, due times and derived values, which follow the latest version.
+        restated = finding.lock_where(amended) if (new.steps, new.derived) != (old.steps, old.derived) else []
         ledger.append(
             amended,
             {fruit: [] for fruit in restated},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from app.core.errors import Refusal
-from app.protocols.fields import Measure
+from app.protocols.fields import Measure, inputs_of, spread_of
 from app.protocols.schema import Protocol, Record
 from app.sheets.headings import ATTRIBUTE_PREFIX, LIKELY_CODES, LIKELY_GROUPS, NAMES, Heading, Use, words_of
 from app.sheets.options import SheetOptions
@@ -36,9 +36,14 @@ class Subject:
     protocol: Protocol
     step: Record | None = None
 
-    @property
+    @cached_property
     def measures(self) -> Sequence[Measure]:
-        return self.step.fields if self.step else self.protocol.fields
+        """Derived ones too, which an export writes and an import works out anew."""
+        return spread_of((self.step or self.protocol).fields)
+
+    @cached_property
+    def inputs(self) -> Sequence[Measure]:
+        return inputs_of((self.step or self.protocol).fields)
 
     @cached_property
     def uses(self) -> list[Use]:
@@ -131,8 +136,9 @@ def ask_what_is_open(meanings: dict[Column, Meaning], subject: Subject, options:
                 "Choose its unit, or another meaning.",
                 field="column",
             )
-    if subject.step and not any(isinstance(meaning, Measured) for meaning in meanings.values()):
-        wanted = ", ".join(measure.heading for measure in subject.measures)
+    typed = [one for one in meanings.values() if isinstance(one, Measured) and not one.measure.is_derived]
+    if subject.step and not typed:
+        wanted = ", ".join(measure.heading for measure in subject.inputs)
         raise Refusal(f"No column holds a value of this step: {wanted}. Choose one.", field="column")
 
 

@@ -56,7 +56,8 @@ def meaning_labels(subject: Subject) -> dict[str, str]:
     if subject.step:
         labels[Use.ATTRIBUTE] = "Keep with the record"
     measured = {
-        str(Measured(measure, unit)): f"{measure.label} ({unit})" if unit else measure.label
+        str(Measured(measure, unit)): (f"{measure.label} ({unit})" if unit else measure.label)
+        + ", worked out anew" * measure.is_derived
         for measure in subject.measures
         for unit in units_like(measure.unit) or [""]
     }

@@ -92,6 +92,7 @@ class Reading:
         self._positions = self._read_positions(cells)
         for column, meaning in self.meanings.items():
             self._read_column(cells, column, meaning)
+        self._blame_bare_results(cells)
         if any(len(entry.attributes) > _MOST_ATTRIBUTES for entry in self.entries):
             raise Refusal(f"A fruit takes at most {_MOST_ATTRIBUTES} attributes. Skip some.", field="column")
         if not self.subject.step:
@@ -99,11 +100,22 @@ class Reading:
                 self.require_fields(entry)
 
     def require_fields(self, entry: Entry) -> None:
-        for measure in self.subject.measures:
-            if measure.required and measure.key not in entry.fields:
+        for measure in self.subject.inputs:
+            if measure.required and not measure.after_hours and measure.key not in entry.fields:
                 self.blame(
                     entry.row, self.column_of(measure.key), f"needs a value for {measure.label.lower()}"
                 )
+
+    def _blame_bare_results(self, cells: CellReader) -> None:
+        """A derived value is never taken from a sheet, so a row that gives only that would be lost."""
+        typed = {measure.key: measure.label for measure in self.subject.inputs}
+        for column, meaning in self.meanings.items():
+            if isinstance(meaning, Measured) and (keys := meaning.measure.sources & typed.keys()):
+                values = cells.measured(column, meaning)
+                labels = ", ".join(label.lower() for key, label in typed.items() if key in keys)
+                for entry, rows in zip(self.entries, self._rows, strict=True):
+                    if isinstance(values[rows[0]], float) and keys.isdisjoint(entry.fields):
+                        self.blame(entry.row, column, f"is worked out, and can't be typed. Give {labels}")
 
     def _rows_by_code(self, cells: CellReader) -> dict[str, list[int]]:
         numbers = self.table.row_numbers
@@ -155,6 +167,8 @@ class Reading:
 
     def _read_column(self, cells: CellReader, column: Column, meaning: Meaning) -> None:
         if isinstance(meaning, Measured):
+            if meaning.measure.is_derived:
+                return
             values = self._checked(column, cells.measured(column, meaning))
             is_number = meaning.measure.type == "number"
             if is_number and self._varies(values):

@@ -49,7 +49,7 @@ class BatchBalance(Output):
 def summarise(call: Call, slug: str) -> Summary:
     study = open_study(call, slug)
     protocol = study.protocol
-    numbers = _numbers(list(protocol.measures.values()))
+    numbers = _numbers([measure for _, measure in protocol.placed_measures()])
     numbers |= {f"{hold.key}_hours": Fruit.hold_hours[hold.key].astext.cast(Float) for hold in protocol.holds}
     headings = {key: measure.heading for key, measure in protocol.measures.items()}
     headings |= {f"{hold.key}_hours": f"{hold.label} (h)" for hold in protocol.holds}
