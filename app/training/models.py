@@ -30,6 +30,8 @@ class Fit(JobState, Base):
     model: Mapped[str]
     split: Mapped[int]
     epochs: Mapped[int] = mapped_column(default=0)
+    # What it is busy with before its first epoch, in a few words.
+    preparing: Mapped[str | None]
     history: Mapped[list[JsonObject]] = mapped_column(default=list, deferred=True)
     # See `app.training.scoring`.
     scores: Mapped[JsonObject | None]
