@@ -67,11 +67,10 @@ def _train_all(path: Path, jobs: list[Job]) -> Report:
 def _train(job: Job, samples: list[Sample], labels: list[str], split: Split) -> float:
     import keras
 
-    from ml.networks.architectures import Architecture
-    from ml.networks.trainer import BATCH_ROWS, LEARNING_RATE
+    from ml.networks.architectures import BATCH_ROWS, LEARNING_RATE, Architecture
 
     spec = ModelSpec.parse(job["model"])
-    preprocessor = Preprocessor.fit(samples, spec.streams(sorted(samples[0])), split.train)
+    preprocessor = Preprocessor.fit(samples, spec.streams(dict.fromkeys(samples[0], "series")), split.train)
     inputs = preprocessor.apply(samples).inputs
     train, val, test = ([stream[rows] for stream in inputs] for rows in (split.train, split.val, split.test))
     classes, targets = np.unique(labels, return_inverse=True)

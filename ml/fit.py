@@ -33,6 +33,8 @@ class Epoch:
 
 
 OnEpoch = Callable[[Epoch], None] | None
+OnWork = Callable[[str], None] | None
+"""Told, often and in a few words, what a fit is doing before the epochs of its history."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Fit:
     outputs: NDArray[np.float32]
     """As from `model.predict`."""
     windows_s: NDArray[np.float64]
-    """(rows, 2): the span of the signals that the model reads, on each row's own clock."""
+    """(rows, 2): the span of the time series that the model reads, on each row's own clock. Zeros if none."""
     history: list[Epoch] = field(default_factory=list)
     best_epoch: int | None = None
     """The `number` of the epoch whose weights were kept."""

@@ -7,7 +7,11 @@ from ml import archive
 from ml.errors import UnreadableModel
 from ml.fit import Model
 
-_KINDS = {"auto": "ml.auto.model:AutoModel", "network": "ml.networks.trained:TrainedNetwork"}
+_KINDS = {
+    "auto": "ml.auto.model:AutoModel",
+    "network": "ml.networks.trained:TrainedNetwork",
+    "fusion": "ml.fusion.model:FusionModel",
+}
 
 
 def load(data: bytes) -> Model:

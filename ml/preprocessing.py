@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ml.checks import series_width
 from ml.contact import Span, are_grasps, contact_span, window_s
-from ml.recipe import PRESSURE, VIBRATION
+from ml.recipe import PRESSURE, VIBRATION, kind_of
 from ml.series import Floats, bin_means, despike, high_pass
 from ml.signals import Sample, Signal
 
@@ -89,8 +89,14 @@ class Preprocessor:
 
 
 def _freeze(samples: Sequence[Sample]) -> _Rows:
-    """Samples as a cache key. Signals compare by identity, so their arrays must not be edited."""
-    return tuple(tuple(sample.items()) for sample in samples)
+    """Samples as a cache key. Signals compare by identity, so their arrays must not be edited.
+
+    Without their images, which the caches would keep in memory after the dataset has gone.
+    """
+    return tuple(
+        tuple((name, signal) for name, signal in sample.items() if kind_of(signal) != "image")
+        for sample in samples
+    )
 
 
 def _thaw(rows: _Rows) -> list[Sample]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from ml.errors import Untrainable
-from ml.fit import Fit, Labels, OnEpoch
-from ml.recipe import AUTO, ModelSpec, Schedule
+from ml.fit import Fit, Labels, OnEpoch, OnWork
+from ml.recipe import AUTO, CITRUS_NETWORKS, ModelSpec, Schedule, kind_of
 from ml.signals import Sample
 from ml.splits import Split
 
@@ -19,9 +19,10 @@ def fit_split(
     *,
     seed: int,
     on_epoch: OnEpoch = None,
+    on_work: OnWork = None,
     fruit: Sequence[str] | None = None,
 ) -> Fit:
-    """An exception from `on_epoch` aborts the fit. A process runs one fit at a time.
+    """An exception from `on_epoch` or `on_work` aborts the fit. A process runs one fit at a time.
 
     `fruit` is each row's code. Without it, `auto` takes every row for a fruit of its own.
     """
@@ -31,11 +32,15 @@ def fit_split(
         raise Untrainable(f"There are {len(samples)} rows but {len(fruit)} fruit codes.")
     if len(split.train) == 0 or len(split.val) == 0:
         raise Untrainable("The split needs both training and validation rows.")
-    streams = spec.streams(sorted({name for sample in samples for name in sample}))
+    streams = spec.streams({name: kind_of(signal) for sample in samples for name, signal in sample.items()})
     if spec.family == AUTO:
         from ml.auto.fitting import fit_auto
 
         return fit_auto(samples, labels, split, streams, seed=seed, fruit=fruit)
+    if spec.family not in CITRUS_NETWORKS:
+        from ml.fusion.fitting import Fitting
+
+        return Fitting(samples, labels, split, spec, schedule, seed, on_epoch, on_work).fit(streams)
     from ml.networks.fitting import fit_network
 
     return fit_network(samples, labels, split, spec.family, streams, schedule, seed=seed, on_epoch=on_epoch)

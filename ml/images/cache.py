@@ -1,4 +1,4 @@
-"""Keeps what was worked out from an image, by the image's content: in memory, and in a store if one is set."""
+"""Keeps an image's features, by its content: in memory, and in a store if one is set."""
 
 import hashlib
 import weakref
@@ -72,8 +72,15 @@ def cached(
     return np.stack([found[key] for key in keys])
 
 
+def make_read_only(values: object) -> None:
+    """Along with the array that it is a view of."""
+    if isinstance(values, np.ndarray):
+        values.flags.writeable = False
+        make_read_only(values.base)
+
+
 def _digest(image: NDArray[Any]) -> bytes:
-    """Hashing a dataset for each split would take longer than fitting it, so a read-only image is hashed once."""
+    """A read-only image is hashed once: for each split, that would take longer than the fit."""
     if _is_read_only(image) and id(image) in _digests:
         return _digests[id(image)]
     content = hashlib.sha256(f"{image.dtype.str} {image.shape}".encode())

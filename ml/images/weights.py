@@ -36,8 +36,15 @@ class Weights:
     sha256: str
 
 
-def weights_of(backbone: str) -> Weights:
-    return _find(backbone, os.environ.get(FOLDER_VARIABLE))
+def weights_of(backbone: str, sha256: str | None = None) -> Weights:
+    """`sha256` is that of the weights that a model was trained with."""
+    weights = _find(backbone, os.environ.get(FOLDER_VARIABLE))
+    if sha256 not in (None, weights.sha256):
+        raise Untrainable(
+            f"The model was trained with other weights of {backbone} than those here. Their file has the "
+            f"SHA-256 {sha256}. {FOLDER_VARIABLE} can name a folder that holds it."
+        )
+    return weights
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
+from typing import ClassVar
 
 import keras
 import numpy as np
@@ -18,10 +19,25 @@ KEY_WIDTH = 32
 UNITS = 64
 DROPOUT = 0.3
 MIN_WIDTH = 16
+LEARNING_RATE = 1e-3
+BATCH_ROWS = 16
+
+
+class Design:
+    """A network and the way it is trained. Equal designs share what was traced and compiled."""
+
+    learning_rate: ClassVar[float] = LEARNING_RATE
+    batch_rows: ClassVar[int] = BATCH_ROWS
+    compiled: ClassVar[bool] = True
+    n_outputs: int
+
+    def build(self) -> keras.Model:
+        """Takes a list of tensors, and gives a dict with the `logits`."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Architecture:
+class Architecture(Design):
     family: str
     widths: tuple[int, ...]
     n_outputs: int

@@ -171,6 +171,5 @@ def _traced(weights: Weights, side_px: int, trunk_only: bool) -> Any:
             tf.TensorSpec([side_px, side_px, 3])
         )
     except (SafetensorError, KeyError, ValueError) as error:
-        raise Untrainable(
-            f"{weights.path} does not hold the weights of {weights.backbone}. {how_to_supply(weights.backbone)}"
-        ) from error
+        name = weights.backbone
+        raise Untrainable(f"{weights.path} holds no weights of {name}. {how_to_supply(name)}") from error

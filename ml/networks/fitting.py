@@ -10,7 +10,7 @@ from ml.errors import Untrainable
 from ml.fit import Epoch, Fit, Labels, OnEpoch
 from ml.networks.architectures import Architecture
 from ml.networks.fast_layers import Tensor
-from ml.networks.network import Arrays
+from ml.networks.network import Arrays, constants
 from ml.networks.readout import Readout
 from ml.networks.trained import TrainedNetwork
 from ml.networks.trainer import Trainer, row_losses, shared_trainer
@@ -39,7 +39,7 @@ def fit_network(
     prepared = preprocessor.apply(samples)
 
     trainer = shared_trainer(Architecture(family, preprocessor.widths, readout.n_outputs))
-    history, best, weights = _train(trainer, prepared.inputs, targets, split, schedule, seed, on_epoch)
+    history, best, weights = train(trainer, prepared.inputs, targets, split, schedule, seed, on_epoch)
     logits = trainer.network.logits(weights, prepared.inputs)
     readout = readout.calibrated(logits[split.val], targets[split.val])
     scores = trainer.network.step_scores(weights, prepared.inputs)
@@ -53,7 +53,7 @@ def fit_network(
     )
 
 
-def _train(
+def train(
     trainer: Trainer,
     inputs: Arrays,
     targets: NDArray[np.float32],
@@ -63,7 +63,8 @@ def _train(
     on_epoch: OnEpoch,
 ) -> tuple[list[Epoch], Epoch, Tensor]:
     """Every epoch, the best one, and its weights."""
-    train_inputs, val_inputs = ([stream[rows] for stream in inputs] for rows in (split.train, split.val))
+    train_inputs = constants([stream[split.train] for stream in inputs])
+    val_inputs = [stream[split.val] for stream in inputs]
     rng = np.random.default_rng(seed)
     trainer.reset(rng)
     history: list[Epoch] = []

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any
 
 import keras
@@ -11,10 +12,10 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from ml.attribution import step_scores
-from ml.networks.architectures import Architecture
+from ml.networks.architectures import Design
 from ml.networks.fast_layers import Tensor
 
-Arrays = Sequence[NDArray[np.float32]]
+Arrays = Sequence[NDArray[np.floating[Any]]]
 
 CHUNK_ROWS = 256  # bounds the memory that the attention maps take
 
@@ -29,30 +30,51 @@ def flatten(tensors: Sequence[Tensor]) -> Tensor:
     return tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], axis=0)
 
 
-class Network:
-    """`weights` are those of all the layers in one flat tensor, so that Adam and a copy are one operation."""
+def constants(inputs: Arrays) -> list[Tensor]:
+    return [tf.constant(stream) for stream in inputs]
 
-    def __init__(self, architecture: Architecture) -> None:
-        self._model = architecture.build()
-        self._shapes = [variable.shape for variable in self._model.trainable_variables]
+
+class Network:
+    """`weights` are those of all the layers in one flat tensor, so that Adam and a copy are one operation.
+
+    At its end are the running means and variances of batch normalisation, if the network has any.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self._model = design.build()
+        self._is_statistic = [
+            state.name.startswith("moving_") for state in self._model.non_trainable_variables
+        ]
+        statistics = list(compress(self._model.non_trainable_variables, self._is_statistic))
+        self._variables = [*self._model.trainable_variables, *statistics]
+        self._shapes = [variable.shape for variable in self._variables]
         self.n_weights = sum(map(math.prod, self._shapes))
-        self.n_seeds = len(self._model.non_trainable_variables)
-        self.input_specs = [tf.TensorSpec(stream.shape) for stream in self._model.inputs]
+        self.n_seeds = self._is_statistic.count(False)
+        self.input_specs = [tf.TensorSpec(stream.shape, stream.dtype) for stream in self._model.inputs]
 
     def initial_weights(self, rng: np.random.Generator) -> Tensor:
-        return flatten([_initial(variable, rng) for variable in self._model.trainable_variables])
+        return flatten([_initial(variable, rng) for variable in self._variables])
 
     def by_layer(self, weights: Tensor) -> list[Tensor]:
         parts = tf.split(weights, list(map(math.prod, self._shapes)))
         return [tf.reshape(part, shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
-    def training_logits(self, layer_weights: list[Tensor], seeds: Tensor, inputs: list[Tensor]) -> Tensor:
-        """With dropout, whose masks depend on the (n_seeds, 2) `seeds` alone."""
-        outputs, _ = self._model.stateless_call(layer_weights, tf.unstack(seeds), inputs, training=True)
-        return outputs["logits"]
+    def call(
+        self, layer_weights: list[Tensor], seeds: Tensor, inputs: list[Tensor], *, training: bool
+    ) -> tuple[dict[str, Tensor], list[Tensor]]:
+        """The outputs, and the new running statistics. Dropout depends on the (n_seeds, 2) `seeds` alone."""
+        count = len(self._model.trainable_variables)
+        statistics, each_seed = iter(layer_weights[count:]), iter(tf.unstack(seeds))
+        state = [next(statistics if is_statistic else each_seed) for is_statistic in self._is_statistic]
+        outputs, state = self._model.stateless_call(layer_weights[:count], state, inputs, training=training)
+        return outputs, list(compress(state, self._is_statistic))
 
     def logits(self, weights: Tensor, inputs: Arrays) -> NDArray[np.float32]:
         return np.concatenate([self._logits(weights, chunk).numpy() for chunk in _chunks(inputs)])
+
+    def features(self, weights: Tensor, inputs: Arrays) -> NDArray[np.float32]:
+        """What an encoder's last layer reads."""
+        return np.concatenate([self._features(weights, chunk).numpy() for chunk in _chunks(inputs)])
 
     def step_scores(self, weights: Tensor, inputs: Arrays) -> list[NDArray[np.float32]]:
         """(rows, steps) for each stream; an empty list for a network without attention."""
@@ -67,6 +89,10 @@ class Network:
         return self._trace("logits")
 
     @cached_property
+    def _features(self) -> Any:
+        return self._trace("features")
+
+    @cached_property
     def _attention(self) -> Any:
         return self._trace("attention")
 
@@ -74,8 +100,8 @@ class Network:
         """Without XLA, which would take a second to compile for each new number of rows."""
 
         def forward(weights: Tensor, inputs: list[Tensor]) -> Tensor:
-            unused_seeds = self._model.non_trainable_variables
-            outputs, _ = self._model.stateless_call(self.by_layer(weights), unused_seeds, inputs)
+            unused_seeds = tf.zeros((self.n_seeds, 2), tf.int64)
+            outputs, _ = self.call(self.by_layer(weights), unused_seeds, inputs, training=False)
             return outputs[output]
 
         return tf.function(forward, autograph=False).get_concrete_function(
@@ -83,14 +109,14 @@ class Network:
         )
 
 
-@lru_cache(maxsize=6)  # the paper's experiment: four families, and two single streams
-def shared_network(architecture: Architecture) -> Network:
-    return Network(architecture)
+@lru_cache(maxsize=6)  # the citrus paper's experiment: four families, and two single streams
+def shared_network(design: Design) -> Network:
+    return Network(design)
 
 
 def _chunks(inputs: Arrays) -> list[list[Tensor]]:
     starts = range(0, len(inputs[0]), CHUNK_ROWS)
-    return [[tf.constant(stream[start : start + CHUNK_ROWS]) for stream in inputs] for start in starts]
+    return [constants([stream[start : start + CHUNK_ROWS] for stream in inputs]) for start in starts]
 
 
 def _initial(variable: keras.Variable, rng: np.random.Generator) -> Tensor:

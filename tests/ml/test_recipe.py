@@ -36,12 +36,12 @@ def test_a_bad_model_name_is_refused(text, cause):
     ],
 )
 def test_a_model_reads_the_named_stream_else_the_papers_else_all(text, available, read):
-    assert ModelSpec.parse(text).streams(available) == read
+    assert ModelSpec.parse(text).streams(dict.fromkeys(available, "series")) == read
 
 
 def test_an_absent_stream_is_refused():
     with pytest.raises(Untrainable, match=r"no stream 'vibration'\. It has force"):
-        ModelSpec.parse("cnn:vibration").streams(["force"])
+        ModelSpec.parse("cnn:vibration").streams({"force": "series"})
 
 
 def test_a_schedule_of_no_epochs_is_refused():

@@ -1,0 +1,1 @@
+"""The tomato and pineapple papers' models: a branch for each stream gives features, and a head joins them."""
