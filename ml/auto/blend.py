@@ -4,9 +4,11 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar, nnls
 from scipy.special import log_softmax
 
+from ml.auto.blocks import Mask
 from ml.series import Floats
 
 EVENNESS = 15.0  # the pull of the weights towards equal shares, in rows
+LIKENESS = 1 / 3  # the pull among learners of the same streams, in fruit for their number squared
 SHRINKAGE = 0.7  # in mean variances; with less, a weak learner looks better on these rows than it is
 
 
@@ -29,12 +31,18 @@ def discriminant(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
     return matrix, -(means.T * matrix).sum(axis=0) / 2
 
 
-def number_weights(estimates: Floats, targets: Floats) -> Floats:
-    """Least squares with no negative weight. `estimates` is (learners, rows, 1), and both are centred."""
-    learners = len(estimates)
-    pull = np.sqrt(EVENNESS * np.square(estimates - targets).mean(axis=(1, 2)).min()) * np.eye(learners)
-    weights, _ = nnls(np.vstack([estimates[..., 0].T, pull]), np.append(targets, pull.sum(axis=1) / learners))
-    return np.asarray(weights)
+def number_weights(estimates: Floats, targets: Floats, alike: Mask, rows_per_fruit: float) -> Floats:
+    """Least squares with no negative weight. `estimates` is (learners, rows, 1), and both are centred.
+
+    `alike` is (learners, learners): which read the same streams. The more of them there are, the likelier
+    it is that the best was lucky, so the harder each is pulled to their mean.
+    """
+    learners, counts = len(estimates), alike.sum(axis=1, keepdims=True)
+    noise = np.sqrt(rows_per_fruit * np.square(estimates - targets).mean(axis=(1, 2)).min())
+    to_even = noise * np.sqrt(EVENNESS) * np.eye(learners)
+    to_alike = noise * np.sqrt(LIKENESS) * (counts * np.eye(learners) - alike)
+    wanted = np.concatenate([targets[:, 0], to_even.sum(axis=1) / learners, np.zeros(learners)])
+    return np.asarray(nnls(np.vstack([estimates[..., 0].T, to_even, to_alike]), wanted)[0])
 
 
 def class_weights(evidence: Floats, targets: Floats, prior: Floats) -> Floats:

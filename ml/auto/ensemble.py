@@ -76,7 +76,7 @@ class Ensemble:
     def _from_first_release(cls, arrays: Arrays, streams: Streams) -> Self:
         """It saved one forest, and all the ridges summed into one."""
         width, zero = len(arrays["centre"]), np.zeros_like(arrays["offset"])
-        ridges = Linear(np.arange(width, dtype=np.int32), arrays["weights"], zero)
+        ridges = Linear(np.arange(width, dtype=np.int32), arrays["weights"], zero, np.array(np.inf))
         learners = [ridges, _part(Forest, {**arrays, "offset": zero}, "")]
         scaler = Scaler(arrays["centre"], arrays["gain"], np.zeros(width, np.bool_))
         return cls(scaler, learners, arrays["offset"], streams, np.append(1.0, arrays["forest_weight"]), None)

@@ -15,9 +15,12 @@ class Linear:
     columns: NDArray[np.int32]
     weights: Table
     offset: Floats
+    limit: Floats
+    """Of the evidence's size. A failed scan would otherwise be extrapolated without end."""
 
     def evidence(self, scaled: Table) -> Floats:
-        return scaled[:, self.columns] @ self.weights + self.offset
+        evidence = scaled.take(self.columns, axis=1) @ self.weights + self.offset
+        return evidence.clip(-self.limit, self.limit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from ml.auto.trees import forest_evidence
 from ml.series import Floats
 from ml.splits import Rows
 
+OVERSHOOT = 2.0  # an estimate lies within this many times the farthest known number from the mean
 REACHES = (1.0, 8.0)  # of a radial kernel, in mean squared distances between rows
 
 Blocks = tuple[Block, ...]
@@ -139,9 +140,11 @@ class _Teacher:
         return Forest(**vars(placed), offset=-usual), forest_evidence(votes) - usual
 
     def _linear(self, blocks: Blocks, rows: Mask, solution: Solution) -> Fitted:
-        solution = _as_evidence(solution, self.targets[rows])
-        learner = Linear(self._places(blocks), solution.weights.astype(np.float32), solution.offset)
-        return learner, solution.held_out
+        targets = self.targets[rows]
+        solution = _as_evidence(solution, targets)
+        limit = np.array(OVERSHOOT * np.abs(targets).max() if targets.shape[1] == 1 else np.inf)
+        learner = Linear(self._places(blocks), solution.weights.astype(np.float32), solution.offset, limit)
+        return learner, solution.held_out.clip(-limit, limit)
 
     def _gram(self, block: Block) -> tuple[float, Table]:
         if block not in self._grams:

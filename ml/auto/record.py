@@ -45,7 +45,9 @@ class Record:
         if not usable.any():
             return shares
         if len(base) == 1:
-            shares[usable] = blend.number_weights(evidence, targets)
+            alike = (self.needs[usable, None] == self.needs[usable]).all(axis=2)
+            rows_per_fruit = len(targets) / len(np.unique(self.fruit[rows]))
+            shares[usable] = blend.number_weights(evidence, targets, alike, rows_per_fruit)
         else:
             shares[usable] = blend.class_weights(evidence, targets, base)
         return shares
