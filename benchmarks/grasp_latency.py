@@ -25,7 +25,7 @@ window.seen = { frames: [] };
 const onScreen = (note) => requestAnimationFrame(() => note(Date.now() / 1000));
 addEventListener("click", () => (seen.click = Date.now() / 1000), true);
 document.addEventListener("frame", ({ detail }) => {
-  onScreen((at) => seen.frames.push([at, detail.vibration]));
+  onScreen((at) => seen.frames.push([at, detail.traces.vibration?.channels[0] ?? []]));
 });
 new MutationObserver(() => {
   if (document.querySelector("#review a[href^='/trials/']")) onScreen((at) => (seen.stored ??= at));
@@ -94,7 +94,7 @@ class Console:
         taken_s, counts = (np.concatenate(column) for column in zip(*self.film, strict=True))
         windows = np.lib.stride_tricks.sliding_window_view(counts, FINGERPRINT)
         ages_s, shown = [], []
-        for shown_s, readings in frames:
+        for shown_s, readings in (frame for frame in frames if frame[1]):
             shown += readings
             [start] = np.flatnonzero((windows == shown[-FINGERPRINT:]).all(axis=1))
             ours_s = taken_s[: start + FINGERPRINT][-len(readings) :]

@@ -1,5 +1,6 @@
 """A serial port whose every failure is a `DeviceError` that names the device."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
@@ -7,6 +8,12 @@ from typing import Protocol
 import serial
 
 _BAUD = 115200
+_FAILURES: tuple[type[Exception], ...] = (OSError, ValueError)
+if sys.platform != "win32":
+    import termios
+
+    # pyserial lets it through when a port can't take the settings, and it is no OSError.
+    _FAILURES += (termios.error,)
 
 
 class DeviceError(Exception):
@@ -23,12 +30,22 @@ class Wire(Protocol):
 
 
 class Port:
-    def __init__(self, url: str, *, device: str, timeout_s: float, baud: int = _BAUD) -> None:
+    def __init__(
+        self, url: str, *, device: str, timeout_s: float, baud: int = _BAUD, framing: str = "8N1"
+    ) -> None:
         """`url` is a path, a name such as COM3, or `socket://HOST:PORT`."""
+        data_bits, parity, stop_bits = framing
         self._name = f"The {device} on {url}"
         with self._failing_as("can't be opened"):
             self._serial = serial.serial_for_url(
-                url, baudrate=baud, timeout=timeout_s, write_timeout=0.5, exclusive=True
+                url,
+                baudrate=baud,
+                bytesize=int(data_bits),
+                parity=parity,
+                stopbits=int(stop_bits),
+                timeout=timeout_s,
+                write_timeout=0.5,
+                exclusive=True,
             )
 
     def read(self, size: int) -> bytes:
@@ -46,5 +63,5 @@ class Port:
     def _failing_as(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError) as error:
+        except _FAILURES as error:
             raise DeviceError(f"{self._name} {what} ({error}). Check its cable and port.") from error

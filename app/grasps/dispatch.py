@@ -28,6 +28,7 @@ from app.trials import storage
 from app.trials.storage import NewTrial
 from app.verdicts import service as verdicts
 from devices.station.messages import (
+    BOARD_RATES_HZ,
     Attention,
     Claim,
     GraspOrder,
@@ -105,7 +106,14 @@ def store_trial(call: StationCall, grasp_id: UUID, recording: Recording) -> None
     if recording.simulated != study.row.simulated:
         raise Conflict("Simulated and real trials can't be mixed in one study.", field="simulated")
     origin = {"station": call.db.get_one(Station, call.station_id).name, "settings": grasp.settings}
-    [trial_id] = storage.save(call.db, study.row.id, [as_trial(recording, grasp.claimed_at, origin)])
+    # What every rig records is kept only if the step names it, so that a live trial is like an uploaded one.
+    # A lab adds an instrument of its own to have it recorded, so that one's streams always stay.
+    unasked = {*BOARD_RATES_HZ, "position"}.difference(_streams_of(study, grasp))
+    kept = {name: stream for name, stream in recording.streams.items() if name not in unasked}
+    trial = as_trial(
+        recording.model_copy(update={"streams": kept or recording.streams}), grasp.claimed_at, origin
+    )
+    [trial_id] = storage.save(call.db, study.row.id, [trial])
     if fruit:
         link = {"trial": trial_id, "position": grasp.position, "good": not recording.flags}
         captured = Draft(Kind.CAPTURED, grasp.step, link, grasp.claimed_at)
@@ -130,7 +138,7 @@ def as_trial(recording: Recording, captured_at: datetime, origin: JsonObject) ->
     return NewTrial(signals, captured_at, origin | recording.model_dump(exclude={"streams"}))
 
 
-def specimen_of(study: OpenStudy, state: State) -> Specimen:
+def specimen_of(study: OpenStudy, state: State, position: int = 1) -> Specimen:
     freezing = [hold.key for hold in study.protocol.holds if hold.temperature_c and hold.temperature_c[1] < 0]
     sizes = {
         name: state.fields[name]
@@ -142,9 +150,16 @@ def specimen_of(study: OpenStudy, state: State) -> Specimen:
             "seed": zlib.crc32(f"{study.row.slug}/{state.code}".encode()),
             "frozen_h": sum(map(state.hours_in, freezing)),
             "squeezes": len(state.squeezes),
+            "position": position,
             **sizes,
         }
     )
+
+
+def _streams_of(study: OpenStudy, grasp: Grasp) -> tuple[str, ...]:
+    """A step that only the reference object has been through may since have been amended away."""
+    steps = (step for version in reversed(study.versions) for step in version.grasps)
+    return next(step.streams for step in steps if step.key == grasp.step)
 
 
 def _void_if_away(call: StationCall, station: Station, *, has_restarted: bool = False) -> None:
@@ -166,7 +181,7 @@ def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit | None, grasp
         specimen = None
         study.log(f"Sent {fruit.code} to the bin “{grasp.bin}”")
     elif fruit:
-        specimen = specimen_of(study, ledger.state_of(study, fruit))
+        specimen = specimen_of(study, ledger.state_of(study, fruit), grasp.position)
         # The squeeze counts from here, whatever comes of it, so no cut can be dated before it.
         squeeze = squeeze_draft(grasp.id, grasp.step, grasp.position, now)
         ledger.append(
@@ -179,7 +194,12 @@ def _claim_grasp(call: StationCall, study: OpenStudy, fruit: Fruit | None, grasp
     lifecycle.advance(call, grasp, "claimed")
     specimen = specimen if study.row.simulated else None
     order = GraspOrder(
-        id=grasp.id, settings=settings, specimen=specimen, sorting=grasp.sorting, bin=grasp.bin
+        id=grasp.id,
+        settings=settings,
+        streams=_streams_of(study, grasp),
+        specimen=specimen,
+        sorting=grasp.sorting,
+        bin=grasp.bin,
     )
     return Claim(grasp=order, stops=station.stops, start_within_s=start_within.total_seconds())
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import exists, select
+from sqlalchemy import ColumnElement, exists, false, or_, select
 
 from app.core.call import Call, Role
 from app.core.errors import Conflict, Refusal
@@ -21,6 +21,7 @@ from app.stations import service as stations
 from app.stations.models import Station
 from app.stations.schemas import StationView
 from app.studies.access import OpenStudy, open_owner, open_study
+from devices.station.health import describe_lack
 from devices.station.messages import Command
 
 
@@ -41,6 +42,8 @@ def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
     now = call.now()
     lifecycle.require_fresh(station, request.issued_at, now)
     require_ready(study, station, now)
+    if lack := describe_lack(step.streams, stations.view_of(station, now).streams):
+        raise Conflict(f"{station.name} {lack}", field="station")
     # The grasp that got ahead may be over by now, and a hand may be changing the fruit.
     if call.db.scalar(
         select(exists().where(Grasp.station_id == station.id, Grasp.requested_at > request.issued_at))
@@ -85,7 +88,8 @@ def command(call: Call, station_id: int, command: Command, issued_at: datetime) 
     station = stations.lock(call, station_id)
     now = call.now()
     lifecycle.require_fresh(station, issued_at, now)
-    stations.require_online(station, now)
+    if not stations.require_online(station, now).has_gripper:
+        raise Conflict(f"{station.name} has no gripper.", field="station")
     if station.command_issued_at == issued_at:
         return  # The same order, sent twice.
     if command == "activate" and lifecycle.under_way(call, station.id):
@@ -111,12 +115,28 @@ def waiting_fruit(study: OpenStudy, limit: int = 6) -> list[Fruit]:
     """In the grasp order, where there is one."""
     ready = select(Fruit).where(
         Fruit.study_id == study.row.id,
-        Fruit.next_step.in_([step.key for step in study.protocol.grasps]),
+        or_(false(), *(_waits_for(study, step) for step in study.protocol.grasps)),
         Fruit.stage.in_([*study.protocol.order, "registered"]),
         Fruit.due_at.is_(None) | (Fruit.due_at <= study.call.now()),
         Fruit.reserved_until.is_(None) | (Fruit.reserved_until <= study.call.now()),
     )
     return list(study.call.db.scalars(ready.order_by(Fruit.grasp_order, Fruit.id).limit(limit)))
+
+
+def _waits_for(study: OpenStudy, step: Capture) -> ColumnElement[bool]:
+    """Files of the steps beside it may come later, and the grasp need not wait for them."""
+    is_next = Fruit.next_step == step.key
+    if step.only_for or step.key not in study.protocol.alongside:
+        return is_next
+    whole = [{"step": step.key, "position": at, "good": True} for at in range(1, step.positions + 1)]
+    return Fruit.next_step.in_(study.protocol.alongside[step.key]) & ~Fruit.trials.contains(whole)
+
+
+def awaited_grasp(study: OpenStudy, state: State) -> Capture:
+    grasps = study.protocol.grasps
+    return next(
+        (step for step in grasps if step.applies_to(state.group) and not state.has_done(step)), grasps[-1]
+    )
 
 
 def squeeze_draft(grasp_id: UUID, step: str, position: int, at: datetime | None = None) -> Draft:
@@ -127,10 +147,7 @@ def _capture_for(study: OpenStudy, fruit: Fruit | None, request: GraspRequest) -
     if not (grasps := study.protocol.grasps):
         raise Refusal("This study's protocol has no grasp.", field="step")
     state = ledger.state_of(study, fruit) if fruit else State()
-    awaited = next(
-        (step for step in grasps if step.applies_to(state.group) and not state.has_done(step)), grasps[-1]
-    )
-    step = step_or_raise(grasps, request.step or awaited.key)
+    step = step_or_raise(grasps, request.step or awaited_grasp(study, state).key)
     position = request.position or next(iter(state.missing_positions(step)), 1)
     if position > step.positions:
         raise Refusal(f"{step.label} has only {step.positions} positions.", field="position")
@@ -139,11 +156,7 @@ def _capture_for(study: OpenStudy, fruit: Fruit | None, request: GraspRequest) -
 
 def require_ready(study: OpenStudy, station: Station, now: datetime) -> None:
     view = stations.require_online(station, now)
-    if view.simulated != study.row.simulated:
-        rig, fruit = ("simulated", "real") if view.simulated else ("real", "simulated")
-        raise Conflict(
-            f"{station.name} is a {rig} rig, and this is a study of {fruit} fruit.", field="station"
-        )
+    stations.require_like_study(station, study.row, is_simulated=view.simulated)
     pending = (
         station.command
         and station.command_issued_at

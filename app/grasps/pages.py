@@ -8,6 +8,7 @@ from app.core.text import Code, Id
 from app.corrections.mixups import change_trial
 from app.corrections.schemas import TrialChange
 from app.grasps import operating
+from app.grasps.positions import positions_of
 from app.grasps.schemas import ConsoleView, GraspRequest
 from app.sorting import service as sorting
 from app.stations.schemas import Order
@@ -17,6 +18,7 @@ from app.verdicts.service import in_service, verdict_of
 from app.web.forms import Form, local_path
 from app.web.rendering import redirect, render, with_query
 from app.web.routing import Caller, page_router
+from devices.station.health import describe_lack
 from devices.station.messages import Command
 
 router = page_router()
@@ -51,7 +53,14 @@ def prepare_repeat(request: Request, call: Caller, form: Form, grasp_id: UUID) -
         change_trial(call, grasp.trial_id, change)
     console = local_path(form.text("_page")).partition("?")[0]
     return redirect(
-        request, with_query(console, station=grasp.station_id, fruit=grasp.fruit, reason=change.reason)
+        request,
+        with_query(
+            console,
+            station=grasp.station_id,
+            fruit=grasp.fruit,
+            position=grasp.position,
+            reason=change.reason,
+        ),
     )
 
 
@@ -60,9 +69,18 @@ def console_page(
     request: Request, call: Caller, slug: Code, shown: Annotated[ConsoleView, Query()]
 ) -> Response:
     study = open_study(call, slug, Role.OPERATOR)
-    fitting = [rig for rig in list_stations(call) if rig.simulated in (None, study.row.simulated)]
-    station = min(fitting, key=lambda rig: (rig.id != shown.station, not rig.online), default=None)
     reviewed = operating.get_grasp(call, shown.grasp) if shown.grasp else None
+    waiting = operating.waiting_fruit(study)
+    code = (reviewed.fruit if reviewed else shown.fruit) or (waiting[0].code if waiting else "")
+    positions = positions_of(study, code, reviewed) if study.protocol.grasps else None
+    needed = positions.step.streams if positions else ()
+    fitting = [
+        rig for rig in list_stations(call) if rig.has_gripper and rig.simulated in (None, study.row.simulated)
+    ]
+    lacks = {rig.id: describe_lack(needed, rig.streams) for rig in fitting}
+    station = min(
+        fitting, key=lambda rig: (rig.id != shown.station, not rig.online, bool(lacks[rig.id])), default=None
+    )
     return render(
         request,
         "grasps/console.html",
@@ -72,8 +90,11 @@ def console_page(
         serving=in_service(study),
         sorting=sorting.state(call, study.row.id, station.id) if station else None,
         sort_id=uuid4(),
-        waiting=operating.waiting_fruit(study),
-        code=reviewed.fruit if reviewed else shown.fruit,
+        lack=lacks[station.id] if station else None,
+        waiting=waiting,
+        current=code,
+        positions=positions,
+        chosen_position=shown.position,
         reason=shown.reason,
         new_id=uuid4(),
         reviewed=reviewed,

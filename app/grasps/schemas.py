@@ -24,6 +24,8 @@ class GraspView(Output):
     station_id: int
     fruit_id: int | None
     fruit: str | None
+    step: str
+    position: int
     status: str
     detail: str | None
     requested_at: datetime
@@ -37,5 +39,6 @@ class ConsoleView(BaseModel):
 
     station: Id | None = None
     fruit: Code | None = None
+    position: Id | None = None
     reason: Note | None = None
     grasp: UUID | None = None

@@ -1,16 +1,31 @@
 """The routes of `devices.station.messages`. A station's token opens these and no others."""
 
-import asyncio
+from functools import partial
+from typing import Annotated
 from uuid import UUID
 
-from fastapi import Request
-from starlette.concurrency import run_in_threadpool
+from fastapi import Body, Query, Request
 
+from app.folders import receiving
 from app.grasps import dispatch
 from app.live import news
-from app.web.lab import lab_of
-from app.web.routing import CallingStation, committing, station_router
-from devices.station.messages import LONG_POLL_S, Attention, Claim, LiveFrame, Progress, Recording, Status
+from app.stations.long_poll import long_poll
+from app.web.routing import CallingStation, accepts_up_to, committing, station_router
+from app.weighing import service as weighing
+from devices.station.messages import (
+    LARGEST_FILE_BYTES,
+    Attention,
+    Claim,
+    Connections,
+    LiveFrame,
+    Progress,
+    Receipt,
+    Recording,
+    SavedFile,
+    Status,
+    Weighing,
+    WeighingDue,
+)
 
 router = station_router()
 
@@ -27,19 +42,9 @@ def report_status(call: CallingStation, status: Status) -> Attention:
 
 @router.get("/wait")
 async def wait_for_news(request: Request, call: CallingStation, stops: int = -1) -> Attention:
-    """Holds neither a thread nor a database connection while it waits."""
-    look = committing(dispatch.attention)
-    with lab_of(request).hub.subscribe(news.station_topic(call.station_id)) as queue:
-        attention = await run_in_threadpool(look, call=call)
-        if attention.work or attention.stops != stops:
-            return attention
-        # It also ends when the station hangs up, or it would hold up the server's exit.
-        await request.body()
-        waits = [asyncio.ensure_future(event) for event in (queue.get(), request.receive())]
-        await asyncio.wait(waits, timeout=LONG_POLL_S, return_when=asyncio.FIRST_COMPLETED)
-        for wait in waits:
-            wait.cancel()
-    return await run_in_threadpool(look, call=call)
+    look = partial(committing(dispatch.attention), call=call)
+    topic = news.station_topic(call.station_id)
+    return await long_poll(request, topic, look, until=lambda seen: seen.work or seen.stops != stops)
 
 
 @router.post("/claim")
@@ -55,3 +60,32 @@ def report_progress(call: CallingStation, grasp_id: UUID, progress: Progress) ->
 @router.put("/grasps/{grasp_id}/trial", status_code=204)
 def store_trial(call: CallingStation, grasp_id: UUID, recording: Recording) -> None:
     dispatch.store_trial(call, grasp_id, recording)
+
+
+@router.get("/folders")
+def list_connections(call: CallingStation) -> Connections:
+    return receiving.connections(call)
+
+
+@router.post("/folders/{connection_id}/files")
+@accepts_up_to(LARGEST_FILE_BYTES)
+def take_file(
+    call: CallingStation,
+    connection_id: UUID,
+    file: Annotated[SavedFile, Query()],
+    data: Annotated[bytes, Body(media_type="application/octet-stream")],
+) -> Receipt:
+    return receiving.take_file(call, connection_id, file, data)
+
+
+@router.get("/balance")
+async def wait_for_weighing(request: Request, call: CallingStation) -> WeighingDue:
+    look = partial(committing(weighing.due), call=call)
+    return await long_poll(
+        request, weighing.topic(call.station_id), look, until=lambda due: due.number is not None
+    )
+
+
+@router.put("/balance", status_code=204)
+def report_weighing(call: CallingStation, report: Weighing) -> None:
+    weighing.report(call, report)

@@ -21,3 +21,6 @@ class Station(Base):
     # A release or an activation that waits to be claimed.
     command: Mapped[str | None]
     command_issued_at: Mapped[datetime | None]
+    # How often its balance has been asked for, and its latest answer.
+    weighings: Mapped[int] = mapped_column(server_default="0")
+    weighing: Mapped[JsonObject | None]

@@ -28,6 +28,10 @@ class StationView(Output):
     online: bool
     simulated: bool | None
     gripper: str | None
+    has_gripper: bool = Field(description="True until it has said otherwise.")
+    streams: list[str] = Field(description="What its grasps can record.")
+    has_balance: bool
+    folders: list[str] = Field(description="The names of those that it watches.")
     seen_at: datetime | None
     problem: str | None = Field(description="Why it can't take a grasp; null when it can.")
 

@@ -11,11 +11,13 @@ from app.core.secrets import digest, new_secret
 from app.live import news
 from app.stations.models import Station
 from app.stations.schemas import EnrolledStation, NewStation, StationView
+from app.studies.models import Study
 from devices.station.carrier import ARM_MOVING
 from devices.station.messages import HEARTBEAT_S, Status
 
 _OFFLINE_AFTER = timedelta(seconds=4 * HEARTBEAT_S)
 _NOT_READY = {
+    None: "It has no gripper.",
     "unreachable": "The gripper does not answer. Check its cable and power.",
     "inactive": "The gripper is not activated. Keep hands clear, and press Activate.",
     "activating": "The gripper is activating.",
@@ -75,9 +77,20 @@ def require_online(station: Station, now: datetime) -> StationView:
     return view
 
 
+def require_like_study(station: Station, study: Study, *, is_simulated: bool | None) -> None:
+    if is_simulated != study.simulated:
+        rig, fruit = ("simulated", "real") if is_simulated else ("real", "simulated")
+        raise Conflict(
+            f"{station.name} is a {rig} rig, and this is a study of {fruit} fruit.", field="station"
+        )
+
+
+def status_of(station: Station) -> Status | None:
+    return Status.model_validate(station.status) if station.status else None
+
+
 def view_of(station: Station, now: datetime) -> StationView:
-    status = Status.model_validate(station.status) if station.status else None
-    online = is_online(station, now)
+    status, online = status_of(station), is_online(station, now)
     if status and online:
         problem = status.problem or _NOT_READY.get(status.gripper)
     else:
@@ -88,6 +101,10 @@ def view_of(station: Station, now: datetime) -> StationView:
         online=online,
         simulated=status.simulated if status else None,
         gripper=status.gripper if status and online else None,
+        has_gripper=not status or status.gripper is not None,
+        streams=status.streams if status else [],
+        has_balance=bool(status and status.has_balance),
+        folders=[folder.name for folder in status.folders] if status else [],
         seen_at=station.seen_at,
         problem=problem,
     )

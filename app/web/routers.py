@@ -15,6 +15,8 @@ from app.corrections import api as corrections_api
 from app.corrections import pages as corrections_pages
 from app.datasets import api as datasets_api
 from app.datasets import pages as datasets_pages
+from app.folders import api as folders_api
+from app.folders import pages as folders_pages
 from app.fruit import api as fruit_api
 from app.fruit import pages as fruit_pages
 from app.grasps import api as grasps_api
@@ -47,6 +49,8 @@ from app.trials import api as trials_api
 from app.trials import pages as trials_pages
 from app.verdicts import api as verdicts_api
 from app.verdicts import pages as verdicts_pages
+from app.weighing import api as weighing_api
+from app.weighing import pages as weighing_pages
 
 ROUTERS = [
     module.router
@@ -57,6 +61,7 @@ ROUTERS = [
         *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
         *(analyses_api, reports_api, verdicts_api, analyses_pages, reports_pages, verdicts_pages),
         *(sorting_api, sorting_pages, captures_api, captures_pages),
+        *(folders_api, folders_pages, weighing_api, weighing_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),

@@ -19,6 +19,7 @@ class Kind(IntEnum):
     PRESSURE = 1
     VIBRATION = 2
     THIN_FILM = 3
+    HAPTIC = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ _PAYLOAD_SIZES = {
     Kind.PRESSURE: [72],
     Kind.VIBRATION: [2],
     Kind.THIN_FILM: [2],
+    Kind.HAPTIC: [4],
 }
 
 

@@ -11,7 +11,6 @@ from devices.port import DeviceError, Wire
 
 __all__ = ["Line", "LineBoard", "LineFormat"]
 
-_STREAMS = ("vibration", "pressure")
 _INTEGER = re.compile(rb"[-+]?[0-9]{1,10}")
 _STORABLE = range(-(2**15), 2**15)
 _LONGEST_LINE = 1200
@@ -26,13 +25,14 @@ _RATE_SLACK_S = 0.5
 
 
 class LineBoard:
-    """One run of the board. `hello` is set once both streams come. After a `DeviceError`, open again."""
+    """One run of the board. `hello` is set once every stream comes. After a `DeviceError`, open again."""
 
     def __init__(
         self, wire: Wire, line_format: LineFormat, *, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._wire = wire
         self._format = line_format
+        self._rates_hz = line_format.rates_hz
         self._clock = clock
         self._watchdog = Watchdog(clock)
         self._stale_until_s = clock() + _STALE_S
@@ -53,14 +53,13 @@ class LineBoard:
         began_s = self._clock()
         data = self._wire.read(READ_SIZE)
         samples = [] if began_s < self._stale_until_s else self._feed(data)
-        # Both streams have to keep coming: one line of two may be all that fits the format.
+        # Every stream has to keep coming: one line of several may be all that fits the format.
         self._heard |= {sample.stream for sample in samples}
-        if len(self._heard) == len(_STREAMS):
+        if len(self._heard) == len(self._rates_hz):
             self._heard.clear()
             self._watchdog.feed()
-            self.hello = self.hello or Hello(
-                round(self._format.cells_line.rate_hz), round(self._format.film_line.rate_hz), "text lines"
-            )
+            pressure_hz, vibration_hz = (self._rates_hz.get(name, 0) for name in ("pressure", "vibration"))
+            self.hello = Hello(round(pressure_hz), round(vibration_hz), "text lines")
             # A full read means a backlog, behind which the host's clock says nothing.
             if not self._format.time_unit and len(data) < READ_SIZE:
                 self._check_rate(began_s)
@@ -97,8 +96,7 @@ class LineBoard:
         raise ValueError("It fits no line of the format.")
 
     def _accept(self, line: Line, values: dict[int, int]) -> list[Sample]:
-        columns = zip(_STREAMS, [(line.film,) if line.film else (), line.cells], strict=True)
-        streams = {name: tuple(values[each] for each in named) for name, named in columns if named}
+        streams = {name: tuple(values[each] for each in named) for name, named in line.streams.items()}
         if not all(count in _STORABLE for counts in streams.values() for count in counts):
             raise ValueError("A count is too large to be one.")
 
@@ -126,9 +124,10 @@ class LineBoard:
             return 0
         if timer is None or self._timer is None:
             # The film's lines are the clock, and a scan takes the time of the latest. Counting each kind
-            # by itself would let the two streams drift apart. Lost lines are taken to have been film.
-            is_film_counter = line.film or not self._format.sequence_per_line
-            return bool(line.film) + (lost if is_film_counter and lost < self._ticks_per_s else 0)
+            # by itself would let the streams drift apart. Lost lines are taken to have been film.
+            is_film = line is self._format.clock_line
+            is_film_counter = is_film or not self._format.sequence_per_line
+            return is_film + (lost if is_film_counter and lost < self._ticks_per_s else 0)
         step = timer_step(self._timer, timer)
         if abs(step) > _LONGEST_LEAP_S * self._ticks_per_s:
             raise ValueError("Its time leaps.")
@@ -137,7 +136,7 @@ class LineBoard:
     @property
     def _ticks_per_s(self) -> float:
         unit = self._format.time_unit
-        return _TICKS_PER_S[unit] if unit else self._format.film_line.rate_hz
+        return _TICKS_PER_S[unit] if unit else self._format.clock_line.rate_hz
 
     def _check_rate(self, began_s: float) -> None:
         first_s, first_ticks = self._first_heard = self._first_heard or (self._clock(), self._ticks)
@@ -153,7 +152,7 @@ class LineBoard:
     def _why_overdue(self) -> str:
         if self.hello:
             return "The sensor board has fallen silent or restarted. Check its power and its cable."
-        missing = " or ".join(name for name in _STREAMS if name not in self._heard)
+        missing = " or ".join(name for name in self._rates_hz if name not in self._heard)
         example = f", such as {heard[:60]!r}" if (heard := self._last_bad or self._unfinished) else ""
         return (
             f"The sensor board printed no {missing} line that fits its format ({self.bad_lines} did not"

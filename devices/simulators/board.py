@@ -10,11 +10,13 @@ import numpy as np
 from devices.board import frames
 from devices.board.frames import MICROS_MODULUS, SEQUENCE_MODULUS, Frame, Hello, Kind
 from devices.simulators.cable import Cable
+from devices.simulators.fruit import HAPTIC_HZ
 from devices.simulators.hand import FIRMWARE, PRESSURE_HZ, VIBRATION_HZ, Hand
 
 # pyserial empties its input just after connecting, which would swallow a prompter hello.
 _BOOT_S = 0.2
 _TICKS_PER_SCAN = VIBRATION_HZ // PRESSURE_HZ
+_TICKS_PER_TOUCH = VIBRATION_HZ // HAPTIC_HZ
 _TICKS_PER_SEND = 5
 # A ceramic resonator, 2000 ppm slow.
 _CLOCK_RATE = 0.998
@@ -60,12 +62,15 @@ class SimulatedBoard:
             if ended.wait(times_s[-1] - time.monotonic()) or self._must_reset:
                 return
             burst, slowdown = b"", self._hand.slowdown
-            for tick, time_s, film in zip(ticks, times_s, self._hand.vibration(times_s), strict=True):
+            films = self._hand.vibration(times_s), self._hand.haptic(times_s)
+            for tick, time_s, film, jaws in zip(ticks, times_s, *films, strict=True):
                 # The hello is repeated, but never numbered zero, which would tell of a reset.
                 if tick % VIBRATION_HZ == 0 and sequence + 1 < SEQUENCE_MODULUS:
                     burst += encode(Kind.HELLO, tick, hello)
                 if tick % slowdown == 0:
                     burst += encode(Kind.VIBRATION, tick, int(film).to_bytes(2, "little"))
+                if tick % (_TICKS_PER_TOUCH * slowdown) == 0:
+                    burst += encode(Kind.HAPTIC, tick, jaws.astype("<u2").tobytes())
                 if tick % (_TICKS_PER_SCAN * slowdown) == 0:
                     cells = self._hand.pressure(np.array([time_s]))
                     burst += encode(Kind.PRESSURE, tick, cells.astype("<u2").tobytes())

@@ -1,13 +1,22 @@
-"""An imagined mandarin. Its numbers are plausible, and were not fitted to any real fruit."""
+"""An imagined fruit in the gripper. Its numbers are plausible, and were not fitted to any real fruit.
+
+To the citrus sensors it is a mandarin, and to the haptic films the tomato of the same seed.
+"""
 
 import math
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
+from numpy.typing import NDArray
 
-from devices.station.messages import Specimen
+from devices.station.messages import BOARD_RATES_HZ, Specimen
+
+HAPTIC_HZ = round(BOARD_RATES_HZ["haptic"])
 
 _DAMAGE, _BUILD, _POSE = range(3)
+# By then an imagined tomato's own squeeze is about to end.
+_LAST_HELD_S = 12
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,8 @@ class Fruit:
     damping_ratio: float
     centre_mm: tuple[float, float]
     """Where it touches the pad, from the pad's middle."""
+    held_counts: NDArray[np.int16]
+    """What each jaw's film reads at `HAPTIC_HZ`, from when the jaws have closed."""
 
 
 _RUBBER_BALL = Fruit(
@@ -32,6 +43,7 @@ _RUBBER_BALL = Fruit(
     ring_hz=78,
     damping_ratio=0.02,
     centre_mm=(0, 0),
+    held_counts=np.array([[600, 600]], np.int16),
 )
 
 
@@ -64,7 +76,18 @@ def imagine(specimen: Specimen) -> Fruit:
         ring_hz=62 * math.sqrt(stiffness / 1.8 * (180 / mass_g) ** (2 / 3)),
         damping_ratio=0.025 * build.lognormal(0.45 * severity, 0.28),
         centre_mm=(across_mm, along_mm),
+        held_counts=_held_counts(specimen),
     )
+
+
+def _held_counts(specimen: Specimen) -> NDArray[np.int16]:
+    # A tomato also makes its photos, with Pillow, which a station's own install lacks.
+    if not find_spec("PIL"):
+        return _RUBBER_BALL.held_counts
+    from devices.simulators.tomato import Tomato
+
+    touch = Tomato(specimen.seed % 2**64).haptic(max(specimen.position, 1))[: _LAST_HELD_S * HAPTIC_HZ]
+    return touch[touch.sum(axis=1).argmax() :]
 
 
 def _draws(specimen: Specimen, *purpose: int) -> np.random.Generator:

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from devices.gripper.units import STOCK_FINGERS
-from devices.simulators.fruit import Fruit
+from devices.simulators.fruit import HAPTIC_HZ, Fruit
 from devices.station.messages import FULL_SCALE, SIMULATED_FIRMWARE
 
 Times = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
 SensorFault = Literal[
-    "dead_cell", "stuck_cell", "flat_film", "saturation", "wrong_rate", "no_fruit", "off_centre"
+    "dead_cell", "stuck_cell", "flat_film", "saturation", "wrong_rate", "no_fruit", "off_centre", "mute_jaw"
 ]
 
 FIRMWARE = SIMULATED_FIRMWARE
@@ -32,6 +32,8 @@ _CELL_GAIN = _CELLS.normal(1, 0.04, 36)
 _CELL_OFFSET = _CELLS.uniform(8, 20, 36)
 _HALF_SCALE_N = 2.5
 _PAD_SPREAD_MM = 3.0
+_JAW_OFFSET = 30
+_JAW_SEATED_MM = 3.0
 _FILM_BIAS = 512
 _FILM_SWING = 480
 _FILM_SETTLES_S = 0.025
@@ -138,6 +140,18 @@ class Hand:
             level *= np.exp(-np.maximum(times_s - self._let_go_s, 0) / _FILM_SETTLES_S)
             swing = 0 if "flat_film" in self.faults else _FILM_SWING
             return self._digitise(_FILM_BIAS + swing * np.tanh(level / _FILM_SWING), 2.0)
+
+    def haptic(self, times_s: Times) -> Counts:
+        """A row for each time, with the count of each jaw's film."""
+        with self._lock:
+            load = np.zeros((len(times_s), 2))
+            if fruit := self._fruit:
+                rows = ((times_s - self._touched_s) * HAPTIC_HZ).clip(0, len(fruit.held_counts) - 1)
+                seated = np.minimum(self._squeeze_mm(fruit, times_s) / _JAW_SEATED_MM, 1)
+                load += seated[:, None] * (fruit.held_counts[rows.astype(int)] - _JAW_OFFSET)
+            load *= 10 if "saturation" in self.faults else 1
+            load[:, 1] *= "mute_jaw" not in self.faults
+            return self._digitise(_JAW_OFFSET + load, 2.0)
 
     def _squeeze_mm(self, fruit: Fruit, times_s: Times) -> Times:
         return np.maximum(fruit.diameter_mm - self.opening_mm(times_s), 0)

@@ -91,7 +91,9 @@ def simulated_rig(*, with_arm: bool = False) -> Iterator[Simulation]:
             arm_config = ArmConfig(port=port, dialect="newer", pick=HOME, grasp=_GRASP_POSE, bins=BINS)
         rig = Rig(
             GripperConfig(port=cables.enter_context(serve(gripper.converse))),
-            BoardConfig(port=cables.enter_context(serve(board.converse))),
+            BoardConfig(
+                port=cables.enter_context(serve(board.converse)), streams=("pressure", "vibration", "haptic")
+            ),
             arm_config,
             is_simulated=True,
             place_specimen=lambda specimen: simulation.place(specimen),

@@ -3,30 +3,30 @@
 import time
 from collections import defaultdict
 from typing import TypeVar
-from uuid import UUID
 
 from numpy.typing import ArrayLike
 
 from devices.board.driver import Sample
 from devices.port import DeviceError
-from devices.station.messages import LiveFrame, Recording
+from devices.station.messages import BOARD_RATES_HZ, GraspOrder, LiveFrame, Recording, Trace
 from devices.station.recording import BASELINE_S, Phase, assemble
 from devices.station.rig import Rig
-from devices.station.sensors import Feed
+from devices.station.sensors import Feed, describe_missing
 from devices.station.tap import Reading, Tap
 
 Streamed = TypeVar("Streamed", Sample, Reading)
 
-_LIVE_VIBRATION_LIMIT = 400
+_LONGEST_TRACE = 250
 
 
 class Capture:
     """It is made just before closing, and reaches back for its baseline."""
 
     def __init__(
-        self, grasp: UUID, rig: Rig, feed: Feed, taps: list[Tap], positions: list[tuple[float, int]]
+        self, order: GraspOrder, rig: Rig, feed: Feed, taps: list[Tap], positions: list[tuple[float, int]]
     ) -> None:
-        self.grasp = grasp
+        self.grasp = order.id
+        self._rates_hz = {name: hz for name, hz in rig.board.rates_hz.items() if name in order.streams}
         self._rig = rig
         self._feed = feed
         self._taps = taps
@@ -44,16 +44,21 @@ class Capture:
     def next_live_frame(self) -> LiveFrame | None:
         if self._shown_until_s is None:
             self._shown_until_s = self._live_zero_s = float(self._feed.device_s(self._began_s)) - BASELINE_S
-        streams = _by_stream(self._feed.since(self._shown_until_s - 0.1))
-        film = [each for each in streams["vibration"] if each.device_s > self._shown_until_s]
-        if not (film and streams["pressure"]):
+        recent = self._feed.since(self._shown_until_s - 0.1)
+        fresh = [each for each in recent if each.device_s > self._shown_until_s]
+        if not fresh:
             return None
-        self._shown_until_s = film[-1].device_s
+        self._shown_until_s = max(each.device_s for each in fresh)
+        scans = _by_stream(recent)["pressure"] if "pressure" in self._rates_hz else []
         return LiveFrame(
             grasp=self.grasp,
             time_s=round(self._shown_until_s - self._live_zero_s, 4),
-            pressure=list(streams["pressure"][-1].counts),
-            vibration=[each.counts[0] for each in film[-_LIVE_VIBRATION_LIMIT:]],
+            pressure=list(scans[-1].counts) if scans else [],
+            traces={
+                name: _trace(stream[-_LONGEST_TRACE:], self._rates_hz[name])
+                for name, stream in _by_stream(fresh).items()
+                if name in self._rates_hz and name != "pressure"
+            },
             opening_mm=round(self._rig.gripper.calibration.opening_mm(self.positions[-1][1]), 1),
             full_scale=self._rig.board.full_scale,
         )
@@ -70,9 +75,10 @@ class Capture:
         streams: dict[str, tuple[ArrayLike, ArrayLike]] = {
             name: ([each.device_s for each in stream], [each.counts for each in stream])
             for name, stream in _by_stream(samples).items()
+            if name in self._rates_hz or name not in BOARD_RATES_HZ
         }
-        if missing := {"pressure", "vibration"} - streams.keys():
-            raise DeviceError(f"The sensor board sent no {' or '.join(sorted(missing))}. Check its firmware.")
+        if missing := self._rates_hz.keys() - streams.keys():
+            raise DeviceError(describe_missing(missing))
         first = int(position_s.searchsorted(zero_s))
         streams["position"] = (position_s[first:], counts[first:])
         flags = {}
@@ -90,10 +96,15 @@ class Capture:
             firmware=self._feed.firmware,
             calibration=self._rig.gripper.calibration,
             flags=flags,
-            rates_hz=self._rig.board.rates_hz,
+            rates_hz=self._rates_hz,
             full_scale=self._rig.board.full_scale,
             lost_frames=sum(each.lost_before for each in samples),
         )
+
+
+def _trace(samples: list[Sample], rate_hz: float) -> Trace:
+    channels = zip(*(each.counts for each in samples), strict=True)
+    return Trace(rate_hz=rate_hz, channels=list(map(list, channels)))
 
 
 def _by_stream(samples: list[Streamed]) -> dict[str, list[Streamed]]:

@@ -46,17 +46,31 @@ def checked(recording: Recording) -> Recording:
 
 
 def find_faults(recording: Recording) -> dict[str, str]:
-    pad, film = _Signal(recording, "pressure"), _Signal(recording, "vibration")
+    signals = {name: _Signal(recording, name) for name in recording.rates_hz}
     faults = _timing_faults(recording)
-    if not all(len(each.resting) and each.is_held.any() for each in (pad, film)):
+    if not all(len(each.resting) and each.is_held.any() for each in signals.values()):
         faults["dropped_frames"] = f"The baseline or the hold has no readings. {_CHECK_CABLE}"
-    else:
-        faults["no_contact"] = _no_contact(recording, pad)
-        faults["saturation"] = _saturation(pad, film)
-        faults |= _cell_faults(recording, pad, has_contact=not faults["no_contact"])
-        if not faults["no_contact"]:
-            faults |= {"off_centre": _off_centre(pad), "flat_film": _flat_film(recording, film)}
-    return {key: advice for key, advice in faults.items() if advice}
+        return {key: advice for key, advice in faults.items() if advice}
+    pad, film, jaws = (signals.get(name) for name in ("pressure", "vibration", "haptic"))
+    no_contact = (
+        _empty_fingers(recording) or (pad and _unfelt_by_pad(pad)) or (jaws and _unfelt_by_jaws(jaws))
+    )
+    found = [*faults.items(), ("no_contact", no_contact)]
+    if pad:
+        found.append(("saturation", _saturated_cells(pad)))
+        found += _cell_faults(recording, pad, has_contact=not no_contact).items()
+        found.append(("off_centre", None if no_contact else _off_centre(pad)))
+    if film:
+        found.append(("saturation", _saturated_film(film)))
+        found.append(("flat_film", None if no_contact else _flat_film(recording, film)))
+    if jaws:
+        found.append(("saturation", _saturated_jaws(jaws)))
+        found.append(("mute_jaw", None if no_contact else _mute_jaw(jaws)))
+    advice_by_flag: dict[str, str] = {}
+    for flag, advice in found:
+        if advice:
+            advice_by_flag.setdefault(flag, advice)
+    return advice_by_flag
 
 
 class _Signal:
@@ -87,6 +101,12 @@ class _Signal:
         """A cell that is wired to a pull-up rests at the top of the scale, and falls under load."""
         direction = -1 if np.median(self.resting) > self.full_scale / 2 else 1
         return np.asarray(direction * (self.counts[self.is_held] - self.baseline))
+
+    @property
+    def saturated(self) -> Cells:
+        """The channels that reached the end of the scale away from where they rest."""
+        rests_high = self.baseline > self.full_scale / 2
+        return np.asarray(np.where(rests_high, self.counts <= 0, self.counts >= self.full_scale).any(axis=0))
 
 
 def _longest_step_s(times_s: list[float]) -> float:
@@ -137,9 +157,36 @@ def _opening_mm(recording: Recording, time_s: float) -> float:
     return calibration.opening_mm(round(np.interp(time_s, position.time_s, np.ravel(position.values))))
 
 
-def _no_contact(recording: Recording, pad: _Signal) -> str | None:
-    if _opening_mm(recording, pad.time_s[pad.is_held][-1]) < _EMPTY_MM:
+def _empty_fingers(recording: Recording) -> str | None:
+    if _opening_mm(recording, (recording.phases["holding"] + recording.phases["opening"]) / 2) < _EMPTY_MM:
         return "The fingers closed without meeting a fruit. Place it between the pads, and grasp again."
+    return None
+
+
+def _unfelt_by_jaws(jaws: _Signal) -> str | None:
+    peaks = jaws.held_load.max(axis=1)
+    if peaks.max() < jaws.least_load:
+        return (
+            "The fingers held something, but the haptic films felt nothing. Centre the fruit on them, "
+            "or check their leads, and grasp again."
+        )
+    if peaks[peaks.argmax() :].min() < _SLIPPED * peaks.max():
+        return "The films lost the fruit during the hold. Seat it firmly between them, and grasp again."
+    return None
+
+
+def _mute_jaw(jaws: _Signal) -> str | None:
+    """The two jaws press with one force, so what one film feels, the other must."""
+    loads = np.median(jaws.held_load, axis=0)
+    if loads.min() < _SLIPPED * loads.max():
+        return (
+            f"The haptic film on jaw {loads.argmin() + 1} felt next to nothing, though the other did. Centre "
+            "the fruit on it, or check its leads, and grasp again."
+        )
+    return None
+
+
+def _unfelt_by_pad(pad: _Signal) -> str | None:
     peaks = pad.held_load.max(axis=1)
     if peaks.max() < pad.least_load:
         return (
@@ -169,13 +216,25 @@ def _load_at_edge(scans: Values) -> str | None:
     return None
 
 
-def _saturation(pad: _Signal, film: _Signal) -> str | None:
-    far_end = np.where(pad.baseline > pad.full_scale / 2, pad.counts <= 0, pad.counts >= pad.full_scale)
-    if (cells := np.asarray(far_end.any(axis=0))).any():
+def _saturated_jaws(jaws: _Signal) -> str | None:
+    if (saturated := jaws.saturated).any():
+        return (
+            f"The haptic film on jaw {saturated.argmax() + 1} reached the end of its scale. Lower the force, "
+            "or its gain, and grasp again."
+        )
+    return None
+
+
+def _saturated_cells(pad: _Signal) -> str | None:
+    if (cells := pad.saturated).any():
         return (
             f"The pressure reached the end of its scale at {_name(cells)}. Lower the force, or the array's "
             "gain, and grasp again."
         )
+    return None
+
+
+def _saturated_film(film: _Signal) -> str | None:
     if np.ptp(film.counts) and (film.counts.min() <= 0 or film.counts.max() >= film.full_scale):
         return "The vibration reached the end of its scale. Lower the speed or the gain, and grasp again."
     return None

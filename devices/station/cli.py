@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from devices.port import DeviceError
+from devices.simulators.balance import simulated_balance
 from devices.simulators.rig import simulated_rig
 from devices.station.config import StationConfig, load_config
 from devices.station.errors import StationError
@@ -24,7 +25,9 @@ _END_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="fruitlab station", description="Runs the devices of one rig.")
+    parser = argparse.ArgumentParser(
+        prog="fruitlab station", description="Runs the devices and watches the folders of one bench."
+    )
     parser.add_argument(
         "action",
         nargs="?",
@@ -40,10 +43,12 @@ def main(argv: list[str]) -> int:
         if arguments.action == "check":
             print(*describe_ports(), sep="\n", flush=True)
         config = load_config(arguments.config)
-        with _rig(config) as rig:
+        with _devices(config) as (rig, config):
             if arguments.action == "check":
                 return _check(rig, config)
             if arguments.action == "release":
+                if not rig:
+                    raise StationError("This station has no gripper.")
                 release(rig, config.state_dir)
                 print("The gripper is open.")
             else:
@@ -59,7 +64,7 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _check(rig: Rig, config: StationConfig) -> int:
+def _check(rig: Rig | None, config: StationConfig) -> int:
     has_problem = False
     for finding in inspect(config, rig):
         print(finding, flush=True)
@@ -67,10 +72,18 @@ def _check(rig: Rig, config: StationConfig) -> int:
     return int(has_problem)
 
 
-def _run(rig: Rig, config: StationConfig) -> None:
+def _run(rig: Rig | None, config: StationConfig) -> None:
     # A collection halts every thread, so it is spared the objects of the imported modules.
     gc.freeze()
-    with running_station(rig, str(config.server), config.token, config.state_dir) as crashed:
+    with running_station(
+        rig,
+        str(config.server),
+        config.token,
+        config.state_dir,
+        balance=config.balance,
+        folders=config.folders,
+        simulated=config.simulated,
+    ) as crashed:
         try:
             while not crashed.wait(_WAKE_S):
                 pass
@@ -82,9 +95,9 @@ def _run(rig: Rig, config: StationConfig) -> None:
 
 
 @contextmanager
-def _rig(config: StationConfig) -> Iterator[Rig]:
-    if config.rig:
-        yield config.rig
+def _devices(config: StationConfig) -> Iterator[tuple[Rig | None, StationConfig]]:
+    if config.runs_simulators:
+        with simulated_rig() as simulation, simulated_balance("mt-sics") as balance:
+            yield simulation.rig, config.model_copy(update={"balance": balance.config})
     else:
-        with simulated_rig() as simulation:
-            yield simulation.rig
+        yield config.rig, config

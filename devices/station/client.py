@@ -2,12 +2,25 @@
 
 import ipaddress
 from typing import TypeVar
+from urllib.parse import urlencode
 from uuid import UUID
 
 import httpx
 from pydantic import ValidationError
 
-from devices.station.messages import LONG_POLL_S, Attention, Claim, LiveFrame, Message, Status
+from devices.station.messages import (
+    LONG_POLL_S,
+    Attention,
+    Claim,
+    Connections,
+    LiveFrame,
+    Message,
+    Receipt,
+    SavedFile,
+    Status,
+    Weighing,
+    WeighingDue,
+)
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -30,7 +43,7 @@ class Client:
         self._server = server
         self._http = httpx.Client(
             base_url=f"{server.rstrip('/')}/api/v1/station",
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            headers={"Authorization": f"Bearer {token}"},
             # A lab's proxy can't reach this machine's own ports.
             trust_env=not _is_loopback(httpx.URL(server).host),
             # Shorter than uvicorn's 5 s, or a claim could be sent down a connection just as it closes.
@@ -56,16 +69,40 @@ class Client:
     def send_live(self, frame: LiveFrame) -> None:
         self._call("POST", "/live", frame.model_dump_json())
 
+    def connections(self) -> Connections:
+        return self._parse(Connections, self._call("GET", "/folders"))
+
+    def send_file(self, connection: UUID, file: SavedFile, data: bytes) -> Receipt:
+        path = f"/folders/{connection}/files?{urlencode(file.model_dump(mode='json'))}"
+        reply = self._call(
+            "POST", path, data, media_type="application/octet-stream", timeout_s=_UPLOAD_TIMEOUT_S
+        )
+        return self._parse(Receipt, reply)
+
+    def wait_for_weighing(self) -> WeighingDue:
+        return self._parse(WeighingDue, self._call("GET", "/balance", timeout_s=LONG_POLL_S + _TIMEOUT_S))
+
+    def send_weighing(self, weighing: Weighing) -> None:
+        self._call("PUT", "/balance", weighing.model_dump_json())
+
     def close(self) -> None:
         self._http.close()
 
     def _call(
-        self, method: str, path: str, body: str | bytes | None = None, *, timeout_s: float = _TIMEOUT_S
+        self,
+        method: str,
+        path: str,
+        body: str | bytes | None = None,
+        *,
+        media_type: str = "application/json",
+        timeout_s: float = _TIMEOUT_S,
     ) -> bytes:
         if self._http.is_closed:
             raise ServerError("The station is ending.")
         try:
-            response = self._http.request(method, path, content=body, timeout=timeout_s)
+            response = self._http.request(
+                method, path, content=body, headers={"Content-Type": media_type}, timeout=timeout_s
+            )
         except httpx.HTTPError as error:
             raise ServerError(f"Can't reach {self._server}: {error}.") from error
         if response.is_success:

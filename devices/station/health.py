@@ -1,5 +1,7 @@
 """What the console is told about the rig."""
 
+from collections.abc import Sequence
+
 from devices.gripper.registers import GripperStatus
 from devices.gripper.units import Calibration
 from devices.station.messages import GripperState
@@ -20,3 +22,13 @@ def describe_gripper(status: GripperStatus, calibration: Calibration) -> tuple[G
     if calibration.opening_mm(status.position) < calibration.stroke_mm - _OPEN_WITHIN_MM:
         return "closed", "The gripper is closed. Press Release to open it."
     return "open", None
+
+
+def describe_lack(needed: Sequence[str], given: Sequence[str]) -> str | None:
+    """Follows the station's name."""
+    if not (lacking := [name for name in needed if name not in given]):
+        return None
+    return (
+        f"gives no {' or '.join(lacking)} stream, which this step needs. It gives {', '.join(given)}. "
+        "Use another station, or fit the sensor and name it in the station's file."
+    )

@@ -16,10 +16,12 @@ from devices.station.carrier import why_unready
 from devices.station.client import Client, ServerError
 from devices.station.config import StationConfig
 from devices.station.disk import StateInUseError, exclusive_use
+from devices.station.folder import list_files
 from devices.station.health import describe_gripper
-from devices.station.ports import open_arm, open_board, open_gripper
-from devices.station.rig import ArmConfig, GripperConfig, InstrumentConfig, Rig
-from devices.station.sensors import firmware_of
+from devices.station.messages import WEIGH_WITHIN_S
+from devices.station.ports import open_arm, open_balance, open_board, open_gripper
+from devices.station.rig import ArmConfig, BalanceConfig, FolderConfig, GripperConfig, InstrumentConfig, Rig
+from devices.station.sensors import describe_missing, firmware_of
 from devices.station.tap import Tap
 
 _LISTEN_S = 1.0
@@ -53,21 +55,27 @@ def describe_ports() -> list[str]:
     ] or [f"{'port':8}This computer shows no serial port."]
 
 
-def inspect(config: StationConfig, rig: Rig) -> Iterator[Finding]:
+def inspect(config: StationConfig, rig: Rig | None) -> Iterator[Finding]:
     yield _try("server", partial(_server, config))
-    yield from _devices(rig, config.state_dir)
+    for folder in config.folders:
+        yield _try(f"folder {folder.name}", partial(_folder, folder))
+    if rig or config.balance:
+        yield from _devices(rig, config.balance, config.state_dir)
 
 
-def _devices(rig: Rig, state_dir: Path) -> Iterator[Finding]:
+def _devices(rig: Rig | None, balance: BalanceConfig | None, state_dir: Path) -> Iterator[Finding]:
     try:
         # Opening the board's port would reset it under a running station.
         with exclusive_use(state_dir):
-            yield _try("gripper", partial(_gripper, rig.gripper))
-            yield _try("board", partial(_board, rig))
-            if rig.arm:
-                yield _try("arm", partial(_arm, rig.arm))
-            for each in rig.instruments:
-                yield _try(each.driver.__name__, partial(_instrument, each))
+            if rig:
+                yield _try("gripper", partial(_gripper, rig.gripper))
+                yield _try("board", partial(_board, rig))
+                if rig.arm:
+                    yield _try("arm", partial(_arm, rig.arm))
+                for each in rig.instruments:
+                    yield _try(each.driver.__name__, partial(_instrument, each))
+            if balance:
+                yield _try("balance", partial(_balance, balance))
     except StateInUseError:
         yield Finding("devices", "A running station holds them. End it, and check again.", is_problem=True)
 
@@ -84,6 +92,16 @@ def _server(config: StationConfig) -> str:
         # No count of Stops is negative, so it answers at once. Unlike a status, this changes nothing there.
         client.wait(-1)
     return f"{config.server} accepts the token."
+
+
+def _folder(config: FolderConfig) -> str:
+    return f"{config.path} can be read. Files in it that the station would heed: {len(list_files(config))}."
+
+
+def _balance(config: BalanceConfig) -> str:
+    with open_balance(config) as balance:
+        mass_g = balance.read_stable_g(WEIGH_WITHIN_S)
+    return f"It reads {mass_g} g on {config.port}. Compare that with its display."
 
 
 def _gripper(config: GripperConfig) -> str:
@@ -107,23 +125,33 @@ def _board(rig: Rig) -> str:
         firmware = firmware_of(board, rig)
     for name, rate_hz in rig.board.rates_hz.items():
         if len(times_s[name]) < 2:
-            raise DeviceError(f"It sends no {name} readings. Check its firmware.")
+            raise DeviceError(describe_missing({name}))
         if problem := checks.wrong_rate(name, times_s[name], rate_hz):
             raise DeviceError(problem)
     if lost:
         raise DeviceError(f"Frames lost in {_LISTEN_S:g} s: {lost}. Check its cable and its baud.")
-    cells, film = np.median(counts["pressure"], axis=0), np.median(counts["vibration"])
-    if problem := checks.describe_stuck(checks.high_at_rest(cells, rig.board.full_scale)):
-        raise DeviceError(problem)
-    if not 0 < film < rig.board.full_scale:
-        raise DeviceError(
-            f"The film rests at {film:.0f}, the end of its scale. Check its bias and its leads."
-        )
     rates = " and ".join(f"{name} at {rate_hz:g} Hz" for name, rate_hz in rig.board.rates_hz.items())
-    return (
-        f"{firmware} on {rig.board.port} sends {rates}. "
-        f"The cells rest at {cells.min():.0f} to {cells.max():.0f}, and the film at {film:.0f}."
-    )
+    rests = [
+        _at_rest(name, np.median(counts[name], axis=0), rig.board.full_scale) for name in rig.board.rates_hz
+    ]
+    return f"{firmware} on {rig.board.port} sends {rates}. {' '.join(rests)}"
+
+
+def _at_rest(stream: str, resting: checks.Values, full_scale: int) -> str:
+    if stream == "pressure":
+        if problem := checks.describe_stuck(checks.high_at_rest(resting, full_scale)):
+            raise DeviceError(problem)
+        return f"The cells rest at {resting.min():.0f} to {resting.max():.0f}."
+    if stream == "haptic":
+        found = f"The haptic films rest at {resting[0]:.0f} and {resting[1]:.0f}."
+        if np.ptp(resting) > full_scale / 4:
+            raise DeviceError(f"{found} Check their leads, and that nothing touches them.")
+        return found
+    if not 0 < resting[0] < full_scale:
+        raise DeviceError(
+            f"The film rests at {resting[0]:.0f}, the end of its scale. Check its bias and its leads."
+        )
+    return f"The film rests at {resting[0]:.0f}."
 
 
 def _arm(config: ArmConfig) -> str:

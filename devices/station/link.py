@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from devices.station.client import Client, ServerError
 from devices.station.inbox import Inbox
-from devices.station.messages import HEARTBEAT_S
+from devices.station.messages import HEARTBEAT_S, Status
 from devices.station.motion import Motion
 
 log = logging.getLogger(__name__)
@@ -18,18 +19,21 @@ _LIVE_PERIOD_S = 1 / 20
 
 
 class Link:
-    def __init__(self, client: Client, inbox: Inbox, motion: Motion) -> None:
+    def __init__(
+        self, client: Client, inbox: Inbox, status: Callable[[], Status], status_changed: threading.Event
+    ) -> None:
         self._client = client
         self._inbox = inbox
-        self._motion = motion
+        self._status = status
+        self._status_changed = status_changed
 
     def send_heartbeats(self, ended: threading.Event) -> None:
         """Their replies are a second way for Stop, should the long poll's connection have died quietly."""
         said = None
         while not ended.is_set():
-            self._motion.status_changed.clear()
+            self._status_changed.clear()
             known = self._inbox.server_stops
-            status = self._motion.status.model_copy(update={"is_first": known is None})
+            status = self._status().model_copy(update={"is_first": known is None})
             try:
                 self._inbox.hear_stops(self._client.send_status(status).stops, known_when_asked=known)
                 news = (logging.INFO, "Connected to the server.")
@@ -37,7 +41,7 @@ class Link:
                 news = (logging.WARNING, f"{error} Trying again.")
             if news != said and not ended.is_set():
                 log.log(*(said := news))
-            self._motion.status_changed.wait(HEARTBEAT_S)
+            self._status_changed.wait(HEARTBEAT_S)
 
     def listen(self, ended: threading.Event) -> None:
         while not ended.is_set():
@@ -53,11 +57,11 @@ class Link:
             except ServerError:
                 ended.wait(_RETRY_S)
 
-    def send_live_frames(self, ended: threading.Event) -> None:
+    def send_live_frames(self, motion: Motion, ended: threading.Event) -> None:
         due_s = time.monotonic()
         while not ended.wait(due_s - time.monotonic()):
             due_s = time.monotonic() + _LIVE_PERIOD_S
-            if (capture := self._motion.capture) and (frame := capture.next_live_frame()):
+            if (capture := motion.capture) and (frame := capture.next_live_frame()):
                 with suppress(ServerError):
                     self._client.send_live(frame)
 

@@ -8,16 +8,25 @@
 | `POST /grasps/{id}/progress` | `Progress` | 204; safe to send twice |
 | `PUT /grasps/{id}/trial` | `Recording` | 204; safe to send twice |
 | `POST /live` | `LiveFrame` | 204; may be dropped |
+| `GET /folders` | | `Connections` |
+| `POST /folders/{connection}/files?SavedFile` | the file's bytes | `Receipt`; safe to send twice |
+| `GET /balance` | | `WeighingDue`, once one is or after `LONG_POLL_S` |
+| `PUT /balance` | `Weighing` | 204; safe to send twice |
 """
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 HEARTBEAT_S = 1.0
 LONG_POLL_S = 5.0
-BOARD_RATES_HZ = {"pressure": 20.0, "vibration": 200.0}
+BOARD_RATES_HZ = {"pressure": 20.0, "vibration": 200.0, "haptic": 100.0}
+USUAL_SENSORS = ("pressure", "vibration")
+"""What a board has fitted, unless its station says otherwise."""
+LARGEST_FILE_BYTES = 64 * 2**20
+WEIGH_WITHIN_S = 5.0
 FULL_SCALE = 1023
 SIMULATED_FIRMWARE = "simulator 1"
 
@@ -28,13 +37,32 @@ GripperState = Literal["unreachable", "inactive", "activating", "open", "moving"
 Command = Literal["release", "activate"]
 
 
+def board_rates_hz(streams: Collection[str]) -> dict[str, float]:
+    return {name: rate_hz for name, rate_hz in BOARD_RATES_HZ.items() if name in streams}
+
+
 class Message(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
+class FolderReport(Message):
+    name: Sentence
+    problem: Sentence | None = None
+    connection: UUID | None = None
+    """The one that the counts are of. They count the files that are in the folder now."""
+    sent: int = 0
+    waiting: int = 0
+    earlier: int = 0
+    """There before the connection, and so not sent."""
+    refused: int = 0
+    refusals: list[Sentence] = Field(default_factory=list, max_length=10)
+    """The names of the latest refused files, each with its cause."""
+
+
 class Status(Message):
     simulated: bool
-    gripper: GripperState
+    gripper: GripperState | None
+    """None for a station that has only folders or a balance."""
     problem: Sentence | None = None
     """Why a grasp can't start, and what to do about it. None when the rig is sound."""
     arm_s: float = Field(default=0, ge=0, le=600)
@@ -43,6 +71,10 @@ class Status(Message):
     """The station has just started, so any order that waits for it was given while it was down."""
     bins: list[Sentence] = Field(default_factory=list, max_length=100)
     """The names of the arm's taught bins."""
+    streams: list[Sentence] = Field(default_factory=lambda: [*USUAL_SENSORS, "position"], max_length=32)
+    """What a grasp can record."""
+    folders: list[FolderReport] = Field(default_factory=list, max_length=20)
+    has_balance: bool = False
 
 
 class Attention(Message):
@@ -70,11 +102,15 @@ class Specimen(Message):
     """How often it has been grasped before."""
     reference: bool = False
     """Not a fruit, but the lab's reference object, which never changes."""
+    position: int = 1
+    """Which of its sides the jaws touch."""
 
 
 class GraspOrder(Message):
     id: UUID
     settings: GraspSettings
+    streams: tuple[Sentence, ...] = USUAL_SENSORS
+    """The step's. The board's other sensors are neither recorded nor checked."""
     specimen: Specimen | None = None
     sorting: bool = False
     """The arm waits at its grasp pose afterwards, for the order that names a bin."""
@@ -114,7 +150,7 @@ class Stream(Message):
 
 
 class Recording(Message):
-    """A finished grasp: `pressure` (36 cells, row by row), `vibration` (1) and `position` (1)."""
+    """A grasp: `position` (1), and any of `pressure` (36, by rows), `vibration` (1), `haptic` (2)."""
 
     streams: dict[Sentence, Stream] = Field(min_length=1, max_length=16)
     phases: dict[Literal["closing", "holding", "opening"], float]
@@ -123,7 +159,7 @@ class Recording(Message):
     firmware: Sentence
     calibration: dict[Sentence, float]
     """Holds `open_count`, `closed_count` and `stroke_mm`, which turn `position` into millimetres."""
-    rates_hz: dict[Sentence, float] = Field(default_factory=lambda: dict(BOARD_RATES_HZ))
+    rates_hz: dict[Sentence, float] = Field(default_factory=lambda: board_rates_hz(USUAL_SENSORS))
     """The rates that the board's streams should have."""
     full_scale: int = FULL_SCALE
     """The greatest count that the board can read."""
@@ -132,12 +168,57 @@ class Recording(Message):
     """Failed quality checks: a short key and what it means. A trial with any is not a good one."""
 
 
+class Trace(Message):
+    rate_hz: float = Field(gt=0)
+    channels: list[Annotated[list[Count], Field(max_length=250)]] = Field(max_length=2)
+
+
 class LiveFrame(Message):
     """The signals since the last frame, small enough for a PostgreSQL notification."""
 
     grasp: UUID
     time_s: float
     pressure: list[Count] = Field(max_length=256)
-    vibration: list[Count] = Field(max_length=400)
+    """The latest scan, if the grasp records any."""
+    traces: dict[Sentence, Trace] = Field(default_factory=dict, max_length=2)
+    """The board's other streams, up to `time_s`."""
     opening_mm: float | None = None
     full_scale: int = FULL_SCALE
+
+
+class Connection(Message):
+    """A person has connected a folder to a study. The station is not told which."""
+
+    id: UUID
+    age_s: float
+    """An age, since the station's clock may differ from the server's."""
+    is_paused: bool
+    resends: int
+    """How often the refused files have been asked for. It is a count, so that a lost reply loses nothing."""
+    sweeps: int
+    """How often the files from before the connection have been asked for."""
+
+
+class Connections(Message):
+    by_folder: dict[str, Connection]
+
+
+class SavedFile(Message):
+    name: Sentence
+    saved_at: AwareDatetime
+    simulated: bool
+
+
+class Receipt(Message):
+    refusal: str | None
+
+
+class WeighingDue(Message):
+    number: int | None
+
+
+class Weighing(Message):
+    number: int = Field(ge=0, lt=2**63)
+    """It answers every request up to this one, as the balance was asked after them all."""
+    mass_g: float | None = None
+    problem: Sentence | None = None

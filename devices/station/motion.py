@@ -12,7 +12,7 @@ from devices.gripper.registers import Fingers, GripperStatus
 from devices.port import DeviceError
 from devices.station.capture import Capture
 from devices.station.carrier import ARM_MOVING, Carrier
-from devices.station.health import describe_gripper
+from devices.station.health import describe_gripper, describe_lack
 from devices.station.inbox import Inbox, Job
 from devices.station.journal import Journal
 from devices.station.messages import GraspOrder, GripperState, Progress, Recording, Specimen, Status
@@ -56,6 +56,7 @@ class Motion:
         inbox: Inbox,
         journal: Journal,
         outbox: Outbox,
+        status_changed: threading.Event,
     ) -> None:
         self._rig = rig
         self._sensors = sensors
@@ -72,7 +73,7 @@ class Motion:
         self._recent_positions: deque[tuple[float, int]] = deque(maxlen=20)
         self.capture: Capture | None = None
         self.status = self._current_status()
-        self.status_changed = threading.Event()
+        self._status_changed = status_changed
 
     def run(self, ended: threading.Event) -> None:
         while not ended.is_set():
@@ -137,6 +138,7 @@ class Motion:
             problem=problem and problem[:500],
             arm_s=2 * self._rig.arm.move_timeout_s if self._rig.arm else 0,
             bins=list(self._rig.arm.bins) if self._rig.arm else [],
+            streams=self._rig.streams,
         )
 
     def _other_problem(self) -> str | None:
@@ -150,7 +152,7 @@ class Motion:
             if status.problem != self.status.problem:
                 log.info("%s", status.problem or "The rig is ready.")
             self.status = status
-            self.status_changed.set()
+            self._status_changed.set()
 
     def _do(self, job: Job, gripper: Gripper | None, ended: threading.Event) -> None:
         if isinstance(job.task, GraspOrder):
@@ -235,6 +237,8 @@ class Motion:
     def _attempt(
         self, job: Job, order: GraspOrder, gripper: Gripper | None, ended: threading.Event
     ) -> Recording | Progress:
+        if problem := describe_lack(order.streams, self._rig.streams):
+            return _failure(f"This station {problem}", moved=False)
         if gripper and self._gripper_health[0] == "open":
             # Only a grasp hard on the heels of another has to wait for its unloaded baseline.
             ended.wait(self._open_since_s + BASELINE_S - time.monotonic())
@@ -249,7 +253,7 @@ class Motion:
 
         if self._rig.place_specimen:
             self._rig.place_specimen(order.specimen or Specimen(seed=order.id.int))
-        self.capture = capture = Capture(order.id, self._rig, feed, self._taps, list(self._recent_positions))
+        self.capture = capture = Capture(order, self._rig, feed, self._taps, list(self._recent_positions))
         try:
             return self._grasp(job, order, gripper, capture, ended)
         except _StoppedError:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from devices.gripper.units import Calibration
 from devices.station.checks import checked
-from devices.station.messages import BOARD_RATES_HZ, FULL_SCALE, Recording, Stream
+from devices.station.messages import FULL_SCALE, Recording, Stream
 
 BASELINE_S = 0.25
 POSITION_PERIOD_S = 0.02
@@ -25,7 +25,7 @@ def assemble(
     firmware: str,
     calibration: Calibration,
     flags: Mapping[str, str],
-    rates_hz: Mapping[str, float] = BOARD_RATES_HZ,
+    rates_hz: Mapping[str, float],
     full_scale: int = FULL_SCALE,
     lost_frames: int = 0,
 ) -> Recording:

@@ -1,17 +1,19 @@
-"""A rig's devices, as the tables of a station's configuration describe them."""
+"""A station's devices and folders, as the tables of its configuration describe them."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ImportString, field_validator, model_validator
 
 from devices.arm.elfin import ArmSettings, Joints
+from devices.balance.makes import MakeName
 from devices.board.lines import LineFormat
 from devices.gripper.units import STOCK_FINGERS, Calibration
 from devices.station.instrument import Instrument
-from devices.station.messages import BOARD_RATES_HZ, FULL_SCALE, Specimen
+from devices.station.messages import FULL_SCALE, USUAL_SENSORS, Specimen, board_rates_hz
 
 PortName = Annotated[str, Field(min_length=1)]
 Baud = Annotated[int, Field(ge=300, le=2_000_000)]
@@ -35,6 +37,8 @@ class GripperConfig(_SerialDevice):
 
 class BoardConfig(_SerialDevice):
     full_scale: int = Field(default=FULL_SCALE, ge=255, le=32767)
+    streams: tuple[Literal["pressure", "vibration", "haptic"], ...] | None = Field(default=None, min_length=1)
+    """The sensors that are fitted. Our firmware reads every input, wired or not."""
     sketch: LineFormat | None = None
     """Given if the board prints comma-separated lines, and does not run our firmware."""
 
@@ -44,9 +48,13 @@ class BoardConfig(_SerialDevice):
 
     @property
     def rates_hz(self) -> dict[str, float]:
-        if not self.sketch:
-            return BOARD_RATES_HZ
-        return {"pressure": self.sketch.cells_line.rate_hz, "vibration": self.sketch.film_line.rate_hz}
+        return self.sketch.rates_hz if self.sketch else board_rates_hz(self.streams or USUAL_SENSORS)
+
+    @model_validator(mode="after")
+    def _streams_are_named_once(self) -> Self:
+        if self.streams and self.sketch:
+            raise ValueError("a sketch's lines say what it gives, so leave streams out")
+        return self
 
 
 class ArmConfig(ArmSettings):
@@ -86,6 +94,23 @@ class InstrumentConfig(_SerialDevice):
         return driver
 
 
+class BalanceConfig(Table):
+    port: PortName
+    make: MakeName
+    """Never detected: what asks one make for its weight calibrates another."""
+    baud: Baud | None = None
+    framing: str | None = Field(default=None, pattern=r"^[78][NEOMS][12]$")
+    """Data bits, parity and stop bits. Like the baud, by default what is usual for the make."""
+
+
+class FolderConfig(Table):
+    name: str = Field(pattern=r"^\w([\w .-]{0,62}\w)?$")
+    path: Path
+    patterns: tuple[str, ...] = Field(default=("*",), min_length=1)
+    settle_s: float = Field(default=2, ge=0.1, le=600)
+    """For how long a file must have stayed the same, before it counts as saved."""
+
+
 @dataclass(frozen=True)
 class Rig:
     """A station drives simulated devices exactly as it does real ones."""
@@ -97,3 +122,8 @@ class Rig:
     is_simulated: bool = False
     place_specimen: Callable[[Specimen], None] | None = None
     """Only for simulators in the station's own process: elsewhere, someone else places the fruit."""
+
+    @property
+    def streams(self) -> list[str]:
+        added = [name for each in self.instruments for name in each.driver.streams]
+        return [*self.board.rates_hz, "position", *added]

@@ -19,8 +19,8 @@ from devices.station.rig import Rig
 
 RECONNECT_S = 0.5
 
-# The longest grasp takes some 76 s, at up to 500 samples a second.
-KEPT_SAMPLES = 40_000
+# The longest grasp takes some 76 s, at up to 750 samples a second.
+KEPT_SAMPLES = 60_000
 _CATCH_UP_S = 1.5
 
 
@@ -33,10 +33,13 @@ class Feed:
         self._samples: deque[Sample] = deque(maxlen=KEPT_SAMPLES)
         self._clock = ClockFit()
         self._failure: str | None = None
+        self.streams: set[str] = set()
+        """Those that it has sent so far."""
 
     def extend(self, samples: list[Sample], *, arrived_s: float) -> None:
         with self._changed:
             self._samples.extend(samples)
+            self.streams.update(each.stream for each in samples)
             self._clock.observe(device_s=samples[-1].device_s, host_s=arrived_s)
             self._changed.notify_all()
 
@@ -74,6 +77,10 @@ def firmware_of(board: Board | LineBoard, rig: Rig) -> str:
     return board.hello.firmware
 
 
+def describe_missing(streams: set[str]) -> str:
+    return f"The sensor board sends no {' or '.join(sorted(streams))} readings. Check its firmware."
+
+
 class Sensors:
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
@@ -98,7 +105,11 @@ class Sensors:
                 if samples := board.read():
                     feed = feed or Feed(firmware_of(board, self._rig))
                     feed.extend(samples, arrived_s=time.monotonic())
-                    if samples[-1].device_s > BASELINE_S:
+                    if samples[-1].device_s <= BASELINE_S:
+                        continue
+                    if missing := self._rig.board.rates_hz.keys() - feed.streams:
+                        self.problem = describe_missing(missing)
+                    else:
                         self.feed = feed
         except DeviceError as error:
             # Said before the port is closed, which can take a while.

@@ -16,7 +16,7 @@ from app.grasps.lifecycle import ORDER_LIFETIME
 from app.runtime.cluster import Cluster
 from devices.simulators.hand import SensorFault
 from devices.simulators.rig import DeviceFault
-from devices.station.messages import BOARD_RATES_HZ, Specimen
+from devices.station.messages import USUAL_SENSORS, Specimen, board_rates_hz
 from tests.support.lab import eventually, ok
 from tests.support.rigs import grasping_study, link_to, now, polled, signed_in_lab, station_process
 
@@ -269,7 +269,7 @@ def _spoils(attempt, closing, opening):
 
 def is_whole(streams, closed_for_s):
     """Judged without the station's own checks: every sample is there, and the fingers end up open."""
-    for name, rate_hz in BOARD_RATES_HZ.items():
+    for name, rate_hz in board_rates_hz(USUAL_SENSORS).items():
         times_s = streams[name]["time_s"]
         if not np.allclose(np.diff(times_s), 1 / rate_hz, rtol=0.05) or np.ptp(times_s) < closed_for_s:
             return False

@@ -1,33 +1,43 @@
 // The operator's live view of a grasp.
 import { drawMap } from "./pressure-map.js";
 
-const TRACE_SAMPLES = 1300;
+const CHANNEL_COLOURS = ["#0072b2", "#d55e00"];
 const panel = document.getElementById("signals");
 let grasp = null;
-let trace = [];
+let traces = {};
 let heaviest = [];
 
 const load = (cells) => cells.reduce((sum, count) => sum + count, 0);
 
 document.addEventListener("frame", ({ detail: frame }) => {
   if (String(frame.station) !== panel?.dataset.station) return;
-  if (frame.grasp !== grasp) [grasp, trace, heaviest] = [frame.grasp, [], []];
-  trace = trace.concat(frame.vibration).slice(-TRACE_SAMPLES);
+  if (frame.grasp !== grasp) [grasp, traces, heaviest] = [frame.grasp, {}, []];
   if (load(frame.pressure) > load(heaviest)) heaviest = frame.pressure;
   // Once the fingers let go, the moment of greatest load stays up for the operator to judge.
   const cells = load(frame.pressure) < load(heaviest) / 2 ? heaviest : frame.pressure;
-  if (cells.length) drawMap(panel.querySelector(".map"), cells, 0, frame.full_scale, JSON.parse(panel.dataset.colours));
-  drawTrace(panel.querySelector(".trace"), frame.full_scale);
+  const map = panel.querySelector(".map");
+  if (map && cells.length) drawMap(map, cells, 0, frame.full_scale, JSON.parse(panel.dataset.colours));
+  for (const canvas of panel.querySelectorAll(".trace")) {
+    const { stream } = canvas.dataset;
+    const fresh = frame.traces[stream];
+    if (!fresh) continue;
+    const width = Math.round(panel.dataset.span * fresh.rate_hz);
+    traces[stream] = fresh.channels.map((counts, channel) => (traces[stream]?.[channel] ?? []).concat(counts).slice(-width));
+    drawTrace(canvas, traces[stream], width, frame.full_scale);
+  }
   const opening = frame.opening_mm === null ? "" : `, fingers ${frame.opening_mm.toFixed(1)} mm apart`;
   panel.querySelector("output").value = `${frame.time_s.toFixed(1)} s${opening}`;
 });
 
-function drawTrace(canvas, fullScale) {
+function drawTrace(canvas, channels, width, fullScale) {
   const context = canvas.getContext("2d");
   context.reset();
-  trace.forEach((count, index) => context.lineTo((index / TRACE_SAMPLES) * canvas.width, (1 - count / fullScale) * canvas.height));
-  Object.assign(context, { strokeStyle: "#0072b2", lineWidth: 2 });
-  context.stroke();
+  channels.forEach((counts, channel) => {
+    context.beginPath();
+    counts.forEach((count, index) => context.lineTo((index / width) * canvas.width, (1 - count / fullScale) * canvas.height));
+    Object.assign(context, { strokeStyle: CHANNEL_COLOURS[channel], lineWidth: 2 });
+    context.stroke();
+  });
 }
 
 // Each reading of the server's clock errs early by its time on the way, so the best recent one is used.

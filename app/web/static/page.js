@@ -65,4 +65,6 @@ for (const zones of document.querySelectorAll("[data-own-zone]")) {
 const tab = document.querySelector(".tabs [aria-current]");
 if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 3;
 
+if (document.querySelector("[data-weighed-in]")) import("./balance.js");
+
 keepLive();

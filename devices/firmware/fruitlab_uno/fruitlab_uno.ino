@@ -1,4 +1,5 @@
-// Firmware for an Arduino Uno: a 6x6 pressure array at 20 Hz and a vibration film at 200 Hz.
+// Firmware for an Arduino Uno: a 6x6 pressure array at 20 Hz, a vibration film at 200 Hz and a haptic
+// film on each jaw at 100 Hz. It can't tell which are fitted, so it sends all, and the station chooses.
 // It has run only in an emulator. The wiring is in docs/hardware.md.
 //
 // It uses no Arduino library, so it also builds with avr-gcc alone. Don't add Serial, which
@@ -12,13 +13,15 @@
 
 const uint16_t PRESSURE_HZ = 20;
 const uint16_t VIBRATION_HZ = 200;
+const uint16_t HAPTIC_HZ = 100;
 const uint32_t TICK_US = 1000000 / VIBRATION_HZ;
 const uint8_t TICKS_PER_SCAN = VIBRATION_HZ / PRESSURE_HZ;
+const uint8_t TICKS_PER_TOUCH = VIBRATION_HZ / HAPTIC_HZ;
 
 const struct {
   uint16_t pressure_hz, vibration_hz;
   char firmware[16];
-} HELLO = {PRESSURE_HZ, VIBRATION_HZ, "fruitlab uno 1"};
+} HELLO = {PRESSURE_HZ, VIBRATION_HZ, "fruitlab uno 2"};
 
 static volatile bool is_tick_due;
 static uint32_t now_us;
@@ -72,6 +75,12 @@ void loop() {
     send_frame(KIND_HELLO, now_us, &HELLO, sizeof HELLO);
   }
   send_frame(KIND_VIBRATION, now_us, &film, sizeof film);
+
+  if (tick_of_second % TICKS_PER_TOUCH == 0) {
+    uint16_t jaws[JAWS];
+    read_jaws(jaws);
+    send_frame(KIND_HAPTIC, now_us, jaws, sizeof jaws);
+  }
 
   // One row a tick, because all 36 cells at once would make the film's next reading late.
   const uint8_t row = tick_of_second % TICKS_PER_SCAN - 1;

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum Kind : uint8_t { KIND_HELLO, KIND_PRESSURE, KIND_VIBRATION };
+enum Kind : uint8_t { KIND_HELLO, KIND_PRESSURE, KIND_VIBRATION, KIND_HAPTIC = 4 };
 
 void start_link();
 

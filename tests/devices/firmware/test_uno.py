@@ -21,6 +21,7 @@ SKETCH = Path(devices.__file__).parent / "firmware" / "fruitlab_uno"
 CLOCK_HZ = 16_000_000
 RUN_S = 3.004
 FILM_MV_PER_MS = 20
+SECOND_JAW = 333
 # All different, with both ends of the scale and with zero bytes that have to be stuffed.
 CELLS = (0, 1023, 256, 512, *range(7, 1000, 32))
 
@@ -39,8 +40,8 @@ def uno(tmp_path_factory):
     run("avr-g++", *options.split(), *SKETCH.glob("*.ino"), *SKETCH.glob("*.cpp"), "-o", firmware)
     run("cc", Path(__file__).with_name("emulator.c"), "-lsimavr", "-o", emulator)
 
-    cells_mv = [math.ceil(count * 5000 / 1023) for count in CELLS]
-    log = [line.split() for line in run(emulator, firmware, RUN_S, FILM_MV_PER_MS, *cells_mv).splitlines()]
+    steady_mv = [math.ceil(count * 5000 / 1023) for count in (SECOND_JAW, *CELLS)]
+    log = [line.split() for line in run(emulator, firmware, RUN_S, FILM_MV_PER_MS, *steady_mv).splitlines()]
     cycles, values = np.array([line[1:] for line in log if line[:1] == ["uart"]], dtype=int).T
     return SimpleNamespace(sent=bytes(values.tolist()), sent_s=cycles / CLOCK_HZ, baud=int(log[-1][2]))
 
@@ -69,9 +70,10 @@ def listen(sent, *, until_s):
 @pytest.fixture(scope="module")
 def streams(uno):
     board, samples = listen(uno.sent, until_s=2.995)
-    assert board.hello == Hello(20, 200, "fruitlab uno 1")
+    assert board.hello == Hello(20, 200, "fruitlab uno 2")
     assert {each.lost_before for each in samples} == {0}
-    return {name: [each for each in samples if each.stream == name] for name in ("pressure", "vibration")}
+    names = ("pressure", "vibration", "haptic")
+    return {name: [each for each in samples if each.stream == name] for name in names}
 
 
 def test_every_cell_reads_its_own_voltage_20_times_a_second(streams):
@@ -80,9 +82,14 @@ def test_every_cell_reads_its_own_voltage_20_times_a_second(streams):
     assert [scan.device_s for scan in scans] == pytest.approx(0.0175 + np.arange(60) / 20)
 
 
-def test_the_film_is_read_200_times_a_second_at_the_times_that_its_frames_state(streams):
-    times_s, counts = np.array([(each.device_s, *each.counts) for each in streams["vibration"]]).T
-    assert times_s == pytest.approx(np.arange(1, 600) / 200)
+def test_each_jaw_has_a_channel_of_its_own(streams):
+    assert {each.counts[1:] for each in streams["haptic"]} == {(SECOND_JAW,)}
+
+
+@pytest.mark.parametrize(("name", "rate_hz"), [("vibration", 200), ("haptic", 100)])
+def test_a_film_is_read_at_its_rate_and_at_the_times_that_its_frames_state(streams, name, rate_hz):
+    times_s, counts = np.array([(each.device_s, each.counts[0]) for each in streams[name]]).T
+    assert times_s == pytest.approx(np.arange(1, 3 * rate_hz) / rate_hz)
     sawtooth_ms = 5000 / FILM_MV_PER_MS
     late_ms = (counts / 1023 * sawtooth_ms - times_s * 1000 + 1) % sawtooth_ms - 1
     # One count of the sawtooth is 0.24 ms.
@@ -103,6 +110,6 @@ def test_its_bytes_are_those_of_the_hosts_encoder_and_leave_promptly(uno):
 
 def test_a_host_that_missed_the_boot_starts_at_the_next_hello(uno):
     board, samples = listen(uno.sent[1234:], until_s=1.5)
-    assert board.hello.firmware == "fruitlab uno 1"
+    assert board.hello.firmware == "fruitlab uno 2"
     assert {each.lost_before for each in samples} == {0}
     assert [each.counts for each in samples if each.stream == "pressure"] == [CELLS] * 30

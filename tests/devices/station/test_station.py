@@ -32,7 +32,9 @@ def test_a_grasp_is_recorded_as_the_instant_model_would(server, tmp_path):
     assert np.max(pressure.values[:4]) < 40
     assert np.max(pressure.values) == pytest.approx(np.max(instant.streams["pressure"].values), rel=0.05)
     assert np.max(position.values) == np.max(instant.streams["position"].values)
-    shown = [count for frame in server.live for count in frame.vibration]
+    shown = [
+        count for frame in server.live if frame.traces for count in frame.traces["vibration"].channels[0]
+    ]
     assert server.live and {frame.grasp for frame in server.live} == {grasp}
     assert " ".join(map(str, shown[20:60])) in " ".join(str(row[0]) for row in film.values)
 

@@ -1,0 +1,1 @@
+"""The folders that stations watch, and the study that each feeds."""

@@ -1,0 +1,1 @@
+"""Weights from a station's balance, for the forms that take grams."""
