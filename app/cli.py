@@ -97,17 +97,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_inspect_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--as", dest="kind", required=True, choices=("fruit", "logger"))
+    parser.add_argument("--as", dest="kind", required=True, choices=("fruit", "logger", "spectrum", "thermal"))
     parser.add_argument("file", metavar="FILE", type=Path)
     parser.add_argument("--encoding", help="of a text file, such as cp1252 or gbk")
     parser.add_argument("--sheet", help="the name of a workbook's sheet")
     parser.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    parser.add_argument("--unit", help="of a logger's or a thermal image's temperatures: C, F or K")
 
-    fruit = parser.add_argument_group("fruit", "A column is named by its heading or its letter.")
+    table = parser.add_argument_group("tables", "A column is named by its heading or its letter.")
+    table.add_argument("--header-row", metavar="N", help="0 if there are no headings")
+    table.add_argument("--last-row", metavar="N")
+    table.add_argument("--code", action="append", metavar="COLUMN", help="repeat it for a code of several")
+
+    fruit = parser.add_argument_group("fruit")
     fruit.add_argument("--protocol", default="citrus-frost", help="a shipped one (default: %(default)s)")
-    fruit.add_argument("--header-row", metavar="N", help="0 if there are no headings")
-    fruit.add_argument("--last-row", metavar="N")
-    fruit.add_argument("--code", action="append", metavar="COLUMN", help="repeat it for a code of several")
     fruit.add_argument("--number-rows", metavar="PREFIX", help="makes the codes: F gives F001, F002, ...")
     fruit.add_argument(
         "--number-repeats", action="store_const", const=True, help="rows that repeat a code are positions"
@@ -119,7 +122,6 @@ def _add_inspect_options(parser: argparse.ArgumentParser) -> None:
     logger = parser.add_argument_group("logger")
     logger.add_argument("--date-order", choices=("dmy", "mdy", "ymd"))
     logger.add_argument("--time-zone", help="the logger's clock, as Europe/Madrid or UTC+01:00")
-    logger.add_argument("--unit", help="of the temperatures: C, F or K")
     for column in ("time", "temperature", "rh"):
         logger.add_argument(f"--{column}-column", metavar="LETTER")
 

@@ -14,6 +14,8 @@ from app.core.errors import TooLarge
 MAX_BYTES = 16 * 2**20
 # The form around a file takes a little more.
 MAX_UPLOAD_BYTES = MAX_BYTES + 2**16
+# A camera's TIFF is larger than any sheet.
+MAX_INSTRUMENT_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 48 * 2**20
 MAX_ROWS = 200_000
 MAX_COLUMNS = 500

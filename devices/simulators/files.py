@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from devices.instruments import flir
+from devices.instruments import avantes, flir
 from devices.instruments.files import SIMULATOR
 
 _CHUNK_BYTES = 65_000
@@ -27,7 +27,7 @@ def avasoft_text(
     wavelength_nm: NDArray[Any], sample: NDArray[Any], dark: NDArray[Any], white: NDArray[Any]
 ) -> bytes:
     """AvaSoft 8's export, at the tomato paper's settings."""
-    percent = 100 * np.divide(sample - dark, white - dark, out=np.zeros(len(dark)), where=white > dark)
+    percent = 100 * avantes.share_of_white(sample, dark, white)
     rows = np.column_stack([wavelength_nm, sample, dark, white, percent]).tolist()
     lines = [
         SIMULATOR,
