@@ -53,7 +53,7 @@ class References:
             scan.flags["saturation"] = "The white reference is saturated. Shorten the integration time."
         db, study_id = self._study.call.db, self._study.row.id
         trial_id = None if self._is_preview else storage.save(db, study_id, [scan.as_trial()])[0]
-        reference = Reference(trial_id, scan.signal, scan.taken_at, scan.details)
+        reference = Reference(trial_id, scan.signal, scan.taken_at, scan.as_trial().details)
         self._known[role, scan.details["fingerprint"]] = reference
         return reference
 
@@ -78,7 +78,7 @@ class References:
         shares = np.divide(counts - dark.signal.values, span, out=np.zeros_like(span), where=is_lit)
         scan.signal = replace(scan.signal, values=shares)
         scan.details |= {"quantity": "ratio", "dark": dark.trial_id, "white": white.trial_id}
-        scan.flags.update(white.details.get("flags", {}))
+        scan.flags.update(white.details["flags"])
         if _is_saturated(counts):
             scan.flags["saturation"] = "The spectrum is saturated. Shorten the integration time."
         if np.median(shares[is_lit]) < -0.01:
@@ -93,7 +93,7 @@ class References:
             signal = replace(scan.signal, values=own[:, None])
             facts = scan.reading.facts | {"file": scan.details["file"]}
             return self.find(role, signal) or self.add(
-                role, replace(scan, signal=signal, details=facts, fields={})
+                role, Scan(scan.step, scan.reading, signal, scan.taken_at, facts)
             )
         fitting = [
             one

@@ -22,14 +22,11 @@ class Scan:
     taken_at: datetime | None
     details: JsonObject
     fields: JsonObject = field(default_factory=dict)
-
-    @property
-    def flags(self) -> dict[str, str]:
-        flags: dict[str, str] = self.details.setdefault("flags", {})
-        return flags
+    flags: dict[str, str] = field(default_factory=dict)
 
     def as_trial(self) -> NewTrial:
-        return NewTrial({self.step.streams[0]: self.signal}, self.taken_at, self.details, self.fields)
+        details = self.details | {"flags": self.flags}
+        return NewTrial({self.step.streams[0]: self.signal}, self.taken_at, details, self.fields)
 
 
 def fingerprint(signal: Signal) -> str:
