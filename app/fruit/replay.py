@@ -169,6 +169,8 @@ class _Walk:
             return
         step = self.begin(event)
         assert isinstance(step, Record)
+        if fields and fields.keys() <= step.later.keys() < {one.key for one in step.inputs}:
+            raise Impossible(f"can't have this value before the rest of its {step.label.lower()}", "at")
         self.require_values(event)
         state.fields.update(fields)
         state.readings[step.key], state.recorded_at[step.key] = [event.data], event.at

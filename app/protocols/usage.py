@@ -136,7 +136,7 @@ def _to_fields(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
 
 
 def _to_derived(old: Protocol, new: Protocol, usage: Usage) -> Iterator[Problem]:
-    """Nothing recorded is lost with a formula, so it can go. But its key must not come to mean another thing."""
+    """A formula can go, as nothing recorded is lost with it. But its key must keep its meaning."""
     names = _input_names(new)
     for was in old.derived:
         if was.formula and (measure := new.measures.get(was.key)) and usage.has_values(old, was):

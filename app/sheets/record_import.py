@@ -88,6 +88,9 @@ def _draft(
         return None
     if not times:
         reading.require_fields(entry)
+    elif at and any(abs(at - earlier) <= _SAME_TIME for earlier in times):
+        # An export that was filled in further still has the time of what it already held.
+        at = None
     draft = record_draft(study, step, fields, at)
     if entry.attributes:
         draft = replace(draft, data=draft.data | {"attributes": entry.attributes})

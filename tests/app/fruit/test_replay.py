@@ -9,6 +9,7 @@ from app.fruit.events import Event, Kind
 from app.fruit.replay import Impossible, replay
 from app.protocols.fields import Measure
 from app.protocols.schema import Capture, Factor, Hold, Protocol, Record
+from app.protocols.shipped import shipped
 
 START = datetime(2027, 3, 27, tzinfo=UTC)
 GROUPS = ("control", "treated")
@@ -20,12 +21,16 @@ def protocol_of(*steps):
     return Protocol(name="Test", factors=[factor], fields=[LABEL], steps=steps, target="label")
 
 
+def takes_files(step):
+    return isinstance(step, Capture) and step.files is not None
+
+
 def record(key, **more):
     return Record(key=key, label=key, fields=[Measure(key=f"{key}_value", label=key)], **more)
 
 
 @st.composite
-def steps(draw, key, kinds=("hold", "capture", "record")):
+def steps(draw, key, kinds=("hold", "capture", "files", "record")):
     common = {"only_for": draw(st.sampled_from([(), (), GROUPS[1:]])), "optional": draw(st.booleans())}
     match draw(st.sampled_from(kinds)):
         case "hold":
@@ -33,7 +38,8 @@ def steps(draw, key, kinds=("hold", "capture", "record")):
             return Hold(
                 key=key, label=key, min_hours=least, max_hours=least + draw(st.integers(1, 6)), **common
             )
-        case "capture":
+        case "capture" | "files" as kind:
+            common["files"] = "photo" if kind == "files" else None
             return Capture(key=key, label=key, streams=[key], positions=draw(st.integers(1, 2)), **common)
     return record(key, **common)
 
@@ -48,7 +54,10 @@ def protocols(draw):
 @st.composite
 def amendments(draw, protocol):
     """Every step has its limits, scope and need drawn anew, and one step is added before the cut."""
-    redrawn = [step if step.key == "cut" else draw(steps(step.key, [step.kind])) for step in protocol.steps]
+    redrawn = [
+        step if step.key == "cut" else draw(steps(step.key, ["files" if takes_files(step) else step.kind]))
+        for step in protocol.steps
+    ]
     redrawn.insert(draw(st.integers(0, protocol.order["cut"])), draw(steps("added")))
     return protocol_of(*redrawn)
 
@@ -143,13 +152,14 @@ def test_a_hold_deviates_when_more_than_a_minute_outside_its_window(minutes):
 
 
 @given(protocols(), st.data())
-def test_no_capture_or_hold_can_follow_the_cut(protocol, data):
+def test_no_grasp_or_hold_can_follow_the_cut(protocol, data):
     history, _ = data.draw(by_the_book(protocol))
     after_it = (history[-1].at - START) / timedelta(minutes=1) + data.draw(st.integers(0, 600))
     for step in protocol.steps:
         if not isinstance(step, Record):
+            squeezed = then(history, Kind.SQUEEZED, step.key, after_it, position=1)
             with pytest.raises(Impossible, match="was destroyed at its cut"):
-                replay([protocol], through(history, step, after_it))
+                replay([protocol], squeezed if takes_files(step) else through(history, step, after_it))
 
 
 @given(protocols(), st.data())
@@ -184,6 +194,62 @@ def test_any_history_is_impossible_or_has_stays_that_never_overlap(protocol, dat
     times = [time for stay in stays for time in (stay.start, stay.end)]
     ended = times[:-1] if times[-1:] == [None] else times
     assert ended == sorted(ended)
+
+
+TOMATO = shipped()["tomato-maturity"]
+VIEWS = [(step, position) for step in TOMATO.file_captures for position in range(1, 5)]
+
+
+def acclimated():
+    return through(then([], Kind.REGISTERED, code="T1", fields={}), TOMATO.step("acclimation"), 0)
+
+
+def cut(history, minute):
+    return then(history, Kind.RECORDED, "cut", minute, fields={"maturity": "mature"}, by="a")
+
+
+@given(st.permutations(VIEWS), st.integers(1, len(VIEWS)))
+def test_neighbouring_file_captures_go_in_any_order_and_the_first_incomplete_one_is_next(views, count):
+    history = acclimated()
+    for minute, (step, position) in enumerate(views[:count], 12 * 60):
+        history = through(history, step, minute, position=position)
+    state = replay([TOMATO], history)
+    expected = min((step.key for step, _ in views[count:]), key=TOMATO.order.get, default="cut")
+    progress = state.progress(TOMATO)
+    assert (state.deviations, progress["stage"], progress["next_step"]) == ({}, expected, expected)
+
+
+@given(st.permutations(VIEWS), st.integers(0, len(VIEWS)), st.data())
+def test_a_cut_lacks_just_the_files_that_are_not_in_whenever_they_come(views, count, data):
+    history, cut_after = acclimated(), data.draw(st.integers(0, count))
+    for number in range(count + 1):
+        if number == cut_after:
+            history = cut(history, 13 * 60)
+        if number < count:
+            minute = data.draw(st.sampled_from([12, 13, 20])) * 60
+            history = through(history, views[number][0], minute, position=views[number][1])
+    state = replay([TOMATO], history)
+    assert set(state.deviations) == {f"no_trial:{step.key}" for step, _ in views[count:]}
+    assert (state.progress(TOMATO)["stage"], state.hours_in("acclimation") <= 13) == ("firmness", True)
+
+
+@given(protocols(), st.data())
+def test_files_that_all_come_at_the_end_leave_no_deviation_of_their_own(protocol, data):
+    history, _ = data.draw(by_the_book(protocol))
+    files = {step.key for step in protocol.file_captures}
+    late = [replace(event, at=START + timedelta(days=30)) for event in history if event.step in files]
+    entered = [*(event for event in history if event.step not in files), *data.draw(st.permutations(late))]
+    state = replay([protocol], [replace(event, seq=seq) for seq, event in enumerate(entered, 1)])
+    assert (state.deviations, len(state.trials)) == ({}, len(replay([protocol], history).trials))
+
+
+def test_a_file_that_is_excluded_after_the_cut_is_missed_until_it_is_accepted():
+    history = acclimated()
+    for step, position in VIEWS:
+        history = through(history, step, 12 * 60, position=position)
+    history = then(cut(history, 13 * 60), Kind.EXCLUDED, "photo", 14 * 60, trial=2)
+    assert list(replay([TOMATO], history).deviations) == ["no_trial:photo"]
+    assert replay([TOMATO], then(history, Kind.ACCEPTED, "photo", 15 * 60, trial=2)).deviations == {}
 
 
 def test_a_step_added_behind_a_fruit_is_not_one_that_it_skipped():

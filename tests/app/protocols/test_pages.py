@@ -132,3 +132,24 @@ def test_an_edit_from_a_stale_tab_is_a_conflict_and_stays_one(study):
     assert page.status == 409 and "amended while you were editing version 1" in page.messages
     assert page.typed(SAVE)["protocol.name"] == ["Second"]
     assert (press(study, page).status, saved(study)["name"]) == (409, "First")
+
+
+def test_replicates_a_formula_and_a_file_capture_are_set_up_in_one_save(study):
+    page = press(study, None, "add protocol.steps.5.fields")
+    force = {"label": "Force", "unit": "N", "replicates": "2", "after_hours": "1,5"}
+    typed = {f"steps.5.fields.3.{name}": text for name, text in force.items()}
+    page = press(study, page, "add protocol.steps.5.fields", typed)
+    typed = {"steps.5.fields.4.label": "Firmness", "steps.5.fields.4.formula": "force / 50"}
+    page = press(study, page, "files protocol.steps", typed)
+    page = press(study, page, None, {"steps.5.label": "Scan", "steps.5.files": "spectrum"})
+    assert cause_beside(page, "steps.6.fields.4.formula").endswith("force_n_1, force_n_2, force_n.")
+    assert (
+        press(study, page, None, {"steps.6.fields.4.formula": "force_n / 50"}).messages
+        == "Saved as version 2."
+    )
+    *_, scan, cut = saved(study)["steps"]
+    assert (scan["files"], scan["streams"], scan["grasp"]) == ("spectrum", ["spectrum"], None)
+    assert [(one["replicates"], one["after_hours"], one["formula"]) for one in cut["fields"][3:]] == [
+        (["1", "2"], 1.5, None),
+        ([], None, "force_n / 50"),
+    ]
