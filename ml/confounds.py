@@ -97,10 +97,9 @@ def check(
 
 def _before_contact(samples: Sequence[Sample]) -> list[Floats]:
     """Each stream's level, noise and pattern over its channels while nothing touches it, as (rows, n)."""
-    contacts = contacts_s(samples)
-    if contacts is None:
+    contacts, streams = contacts_s(samples), series_streams(samples)
+    if contacts is None or not streams:
         return []
-    streams = series_streams(samples)
     starts = np.array([max(sample[stream].times()[0] for stream in streams) for sample in samples])
     leads = contacts - starts
     # The same span in every row, or it would show the fruit's size. Half, since the load rises for a

@@ -5,7 +5,7 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.analyses.models import OCCLUSION, TRANSFER, Analysis
+from app.analyses.models import LENGTHS, OCCLUSION, TRANSFER, Analysis
 from app.core.call import Call, Role
 from app.core.errors import Conflict, Refusal
 from app.core.schema import Input, Output
@@ -18,7 +18,8 @@ from app.jobs.queue import Task
 from app.studies.access import OpenStudy
 from app.studies.service import list_studies
 from app.training.models import Run
-from app.training.service import finished_fit, open_run, require_streams, view_of
+from app.training.service import finished_fit, open_run, streams_read, view_of
+from app.verdicts.matching import require_readable
 
 
 class NewAnalysis(Input):
@@ -49,6 +50,8 @@ def request(call: Call, run_id: int, new: NewAnalysis) -> Analysis:
     subject = {OCCLUSION: new.row, TRANSFER: new.dataset}.get(new.kind)
     if new.kind == TRANSFER:
         _require_transferable(call, model, own, new.dataset)
+    elif new.kind == LENGTHS and "series" not in kinds_read(model, own):
+        raise Refusal(f"{model} reads no time series, so there is nothing to cut short.", field="kind")
     elif subject is not None and subject >= own.rows:
         raise Refusal("This run's dataset has no such row.", field="row")
     row = insert(Analysis).values(run_id=run.id, kind=new.kind, model=model, subject=subject)
@@ -81,6 +84,11 @@ def find(study: OpenStudy, run: Run, kind: str, model: str, subject: int | None 
     )
 
 
+def kinds_read(model: str, dataset: Dataset) -> set[str]:
+    names = streams_read(model, dataset, field="model")
+    return {stream["kind"] for stream in dataset.streams if stream["name"] in names}
+
+
 def _require_transferable(call: Call, model: str, own: Dataset, dataset_id: int | None) -> None:
     if dataset_id is None:
         raise Refusal("Choose a dataset to test on.", field="dataset")
@@ -89,12 +97,7 @@ def _require_transferable(call: Call, model: str, own: Dataset, dataset_id: int 
         raise Refusal("That dataset is of the same study, whose fruit the model has seen.", field="dataset")
     if other.content_hash == own.content_hash:
         raise Refusal("That dataset is a copy of the one that the model learned from.", field="dataset")
-    require_streams(
-        model,
-        own,
-        {stream["name"]: stream["width"] for stream in other.streams if stream["everywhere"]},
-        "dataset",
-    )
+    require_readable(model, own, other.streams, "dataset")
     if (own.classes is None) != (other.classes is None):
         raise Refusal("One dataset has classes as its labels, and the other has numbers.", field="dataset")
     if unknown := sorted((other.classes or {}).keys() - (own.classes or {}).keys()):

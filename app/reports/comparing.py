@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from app.core.call import Call
-from app.reports.tables import Cell, Table, named, spread, versus
+from app.reports.tables import Cell, Table, named, versus, with_interval
 from app.training import results, service
 from app.training.models import Fit
 
@@ -11,6 +11,7 @@ from app.training.models import Fit
 def compare(call: Call, run_ids: Sequence[int]) -> Table:
     """Every model of the runs, against the best of the first run wherever they share its splits."""
     rows: list[list[Cell]] = []
+    per_fruit: list[Cell] = []
     first, reference = None, {}
     for study, run in (service.open_run(call, run_id) for run_id in dict.fromkeys(run_ids)):
         view, fits = service.view_of(study, run), call.db.scalars(select(Fit).filter_by(run_id=run.id)).all()
@@ -38,11 +39,11 @@ def compare(call: Call, run_ids: Sequence[int]) -> Table:
                     origin,
                     named(result, view),
                     measure,
-                    *spread(result.score),
-                    *(result.interval or (None, None)),
+                    *with_interval(result),
                     *versus(paired),
                 ]
             )
+            per_fruit.append(result.per_fruit.score.mean if result.per_fruit else None)
     best = f"{first.best} of run {first.id}" if first and first.best else "the first"
     header = [
         "Run",
@@ -56,6 +57,9 @@ def compare(call: Call, run_ids: Sequence[int]) -> Table:
         f"Minus {best}",
         "p",
     ]
+    if any(score is not None for score in per_fruit):
+        header.append("Per fruit")
+        rows = [[*row, score] for row, score in zip(rows, per_fruit, strict=True)]
     return Table(
         "Runs compared",
         header,

@@ -7,15 +7,18 @@ from sqlalchemy import select
 
 from app.analyses import service as analyses
 from app.analyses.models import LENGTHS, OCCLUSION, TRANSFER, Analysis
+from app.analyses.service import kinds_read
 from app.core.errors import NotFound
-from app.datasets.models import Dataset
-from app.reports import figures, tables
+from app.datasets.models import Dataset, DatasetRow
+from app.reports import attributions, figures, tables
 from app.reports.tables import Table
 from app.studies.access import OpenStudy
 from app.training import outputs, results, service
 from app.training.models import Fit, Run
-from app.training.schemas import RowResult
+from app.training.schemas import RowResult, Tested
+from app.trials import storage
 from app.web.plots import Plot
+from ml.signals import Sample
 
 Exhibit = Table | Plot
 
@@ -27,7 +30,12 @@ class Exhibits:
         if self.model not in self.view.recipe.models:
             raise NotFound(f"This run has no model {self.model}.", field="model")
         self.result = next((result for result in self.view.results if result.model == self.model), None)
-        self.score_name = "Accuracy" if study.call.db.get_one(Dataset, run.dataset_id).classes else "RMSE"
+        self.dataset = study.call.db.get_one(Dataset, run.dataset_id)
+        self.score_name = "Accuracy" if self.dataset.classes else "RMSE"
+
+    @cached_property
+    def kinds(self) -> set[str]:
+        return kinds_read(self.model, self.dataset)
 
     @cached_property
     def rows(self) -> list[RowResult]:
@@ -50,6 +58,7 @@ class Exhibits:
     def of_run(self) -> dict[str, Exhibit]:
         found = {
             "scores": tables.scores(self.view, self.score_name),
+            "scores-fruit": tables.scores_per_fruit(self.view, self.score_name),
             "confounds": tables.confounds(self.view),
         }
         return {name: table for name, table in found.items() if table.rows}
@@ -76,24 +85,38 @@ class Exhibits:
         found: dict[str, Exhibit] = {
             "parts": tables.by_part(self.model, splits),
             "groups": tables.by_group(self.model, splits, self.score_name),
-            "confusion": tables.confusion(self.result),
+            "positions": tables.by_position(self.result, self.score_name),
+            **tables.confusions("confusion", f"of {self.model}", self.result, "Test fruit of all splits"),
             "predictions": tables.predictions(self.model, self.rows),
         }
         return found if self.result.classes else found | {"estimates": figures.estimates(self.rows)}
 
     def _explained(self) -> dict[str, Exhibit]:
         done = {kind: [one.result for one in asked if one.result] for kind, asked in self.analyses.items()}
-        found: dict[str, Exhibit] = {
-            "transfer": tables.transfers(self.model, done[TRANSFER], self.score_name)
-        }
+        found: dict[str, Exhibit] = {}
         for name in sorted(self.rows[0].attribution, key=lambda name: name != "fused"):
             found[f"attribution-{name}"] = figures.fruit_by_time(name, self.rows)
         if self.rows[0].attribution:
             found["peaks"] = figures.peak_times(self.rows)
+        by_number = {row.row: row for row in self.rows}
         for occlusion in done[OCCLUSION]:
-            found["occlusion"] = figures.occlusion_over_time(occlusion, self.rows)
-            found |= {f"cells-{name}": plot for name, plot in figures.cell_maps(occlusion).items()}
-            found["deletion"] = tables.deletion(occlusion)
+            drawn = occlusion.get("over_wavelengths") or occlusion.get("over_regions")
+            samples = self._samples(occlusion["rows"]) if drawn else []
+            found |= attributions.of_rows(occlusion, [by_number[row] for row in occlusion["rows"]], samples)
         for lengths in done[LENGTHS]:
             found["lengths"] = figures.score_by_length(lengths, self.score_name)
+        found["transfer"] = tables.transfers(self.model, done[TRANSFER], self.score_name)
+        for one in self.analyses[TRANSFER]:
+            if one.result and "tested" in one.result:
+                tested, subject = Tested.model_validate(one.result["tested"]), f"on {one.result['dataset']}"
+                found |= tables.confusions(
+                    f"confusion-on-{one.subject}", subject, tested, "Summed over the splits"
+                )
         return found
+
+    def _samples(self, numbers: Sequence[int]) -> list[Sample]:
+        db = self.study.call.db
+        query = select(DatasetRow.number, DatasetRow.trial_ids).filter_by(dataset_id=self.dataset.id)
+        ids = dict(db.execute(query.where(DatasetRow.number.in_(numbers))).all())
+        trials = storage.find(db, (trial for row in ids.values() for trial in row))
+        return list(storage.samples_of(db, [[trials[trial] for trial in ids[number]] for number in numbers]))

@@ -1,6 +1,5 @@
 """A run's figures."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +33,7 @@ def fruit_by_time(name: str, results: Sequence[RowResult]) -> Plot:
     sections = list(zip((100 * starts / len(ordered)).tolist(), map(str, labels.tolist()), strict=True))
     scores = [result.attribution[name] for result in ordered]
     plot = plots.heatmap(
-        f"{name.capitalize()} attribution", scores, _usual_span(results), x_label="s into the window"
+        f"{name.capitalize()} attribution", scores, usual_span(results), x_label="s into the window"
     )
     return replace(plot, sections=sections if len(sections) <= _MOST_CLASS_NAMES else [])
 
@@ -47,7 +46,7 @@ def peak_times(results: Sequence[RowResult]) -> Plot:
         peaks[result.label if isinstance(result.label, str) else "all"].append(
             (np.argmax(fused) + 0.5) / len(fused)
         )
-    edges = np.linspace(*_usual_span(results), _PEAK_BINS + 1)
+    edges = np.linspace(*usual_span(results), _PEAK_BINS + 1)
     steps = {
         label: (np.repeat(edges, 2), np.pad(np.repeat(np.histogram(shares, _PEAK_BINS, (0, 1))[0], 2), 1))
         for label, shares in sorted(peaks.items())
@@ -68,34 +67,6 @@ def estimates(results: Sequence[RowResult]) -> Plot:
     return replace(plot, lines=[replace(plot.lines[0], dots=()), replace(plot.lines[1], points="")])
 
 
-def occlusion_over_time(occlusion: JsonObject, results: Sequence[RowResult]) -> Plot:
-    series = {}
-    for name, scores in occlusion["over_time"].items():
-        edges = np.linspace(*_usual_span(results), len(scores[0]) + 1)
-        series[name] = ((edges[1:] + edges[:-1]) / 2, np.mean(scores, axis=0))
-    return plots.lines(
-        "Occlusion over time",
-        series,
-        x_label="s into the window",
-        y_label="mean change in the log-odds or the estimate",
-        dots=True,
-    )
-
-
-def cell_maps(occlusion: JsonObject) -> dict[str, Plot]:
-    """A square array is drawn as it lies on the finger."""
-    maps = {}
-    for name, scores in occlusion["over_cells"].items():
-        mean = np.mean(scores, axis=0)
-        side = math.isqrt(len(mean))
-        cells = mean.reshape(side, side) if side * side == len(mean) else mean[None]
-        span, scale = (0.5, cells.shape[1] + 0.5), (min(mean.min(), 0), mean.max())
-        maps[name] = plots.heatmap(
-            f"Occlusion over the cells of {name}", cells, span, scale, x_label="column"
-        )
-    return maps
-
-
 def score_by_length(lengths: JsonObject, score_name: str) -> Plot:
     scores = np.array(lengths["scores"])
     series = {score_name: (lengths["seconds"], scores.mean(axis=1))}
@@ -105,22 +76,7 @@ def score_by_length(lengths: JsonObject, score_name: str) -> Plot:
     )
 
 
-def strips(
-    result: RowResult, occlusion: JsonObject | None, signals: dict[str, Plot]
-) -> dict[str, list[Plot]]:
-    """By stream, a row's heatmaps on the time axis of its signals."""
-    like = next(plot for plot in signals.values() if plot.x.label == "s")
-    found: dict[str, list[Plot]] = defaultdict(list)
-    occluded = {name: scores[0] for name, scores in occlusion["over_time"].items()} if occlusion else {}
-    for method, heatmaps in (("attribution", result.attribution), ("occlusion", occluded)):
-        for name, scores in heatmaps.items():
-            scale = (0, 1 if method == "attribution" else max(map(max, heatmaps.values())))
-            strip = plots.heatmap(
-                f"{name.capitalize()} {method}", scores, result.window_s, scale, x_label="s"
-            )
-            found[name].append(replace(strip, x=like.x, marks=[(at, "") for at, _ in like.marks]))
-    return found
-
-
-def _usual_span(results: Sequence[RowResult]) -> tuple[float, float]:
-    return 0.0, float(np.median([end - start for start, end in (result.window_s for result in results)]))
+def usual_span(results: Sequence[RowResult]) -> tuple[float, float]:
+    """A row without a time series has an empty window."""
+    lengths_s = [end - start for start, end in (result.window_s for result in results) if end > start]
+    return 0.0, float(np.median(lengths_s or 0))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.core.database import JsonObject
 from app.training.results import BySplit
-from app.training.schemas import Result, RowResult, RunView
+from app.training.schemas import Result, RowResult, RunView, Scores, Tested
 from app.training.scoring import headline
 from ml import metrics
 from ml.metrics import MeanSd
@@ -14,6 +14,7 @@ from ml.statistics import Comparison
 
 Cell = str | int | float | None
 PART_NAMES = dict(zip(PARTS, ("training", "validation", "test"), strict=True))
+_SPREAD = ("SD", "95 % from", "to")
 
 
 @dataclass(frozen=True)
@@ -25,33 +26,41 @@ class Table:
 
 
 def scores(run: RunView, score_name: str) -> Table:
-    more = ("r2", "rpd") if score_name == "RMSE" else ()
+    more = ("R²", "RPD") if score_name == "RMSE" else ()
     rows: list[list[Cell]] = [
-        [named(one, run), *spread(one.score), *(one.interval or (None, None)), *versus(one.against_best)]
-        + [score.mean if (score := getattr(one, name)) else None for name in more]
+        [named(one, run), *with_interval(one), *versus(one.against_best), *_fit_of_numbers(one, score_name)]
         for one in run.results
     ]
     rows += [
         [one.name, *spread(one.score), None, None, *versus(one.against_best), *(None for _ in more)]
         for one in run.baselines
     ]
-    header = [
-        "Model or baseline",
-        score_name,
-        "SD",
-        "95 % from",
-        "to",
-        f"Minus {run.best or 'the best'}",
-        "p",
-        *("R²", "RPD")[: len(more)],
-    ]
+    header = ["Model or baseline", score_name, *_SPREAD, f"Minus {run.best or 'the best'}", "p", *more]
     note = "On test rows. Splits share fruit, which the intervals and the paired p-values allow for."
-    return Table("Scores", header, rows, note)
+    return Table(
+        "Scores per view" if any(one.per_fruit for one in run.results) else "Scores", header, rows, note
+    )
+
+
+def scores_per_fruit(run: RunView, score_name: str) -> Table:
+    rows: list[list[Cell]] = [
+        [named(one, run), *with_interval(one.per_fruit), *_fit_of_numbers(one.per_fruit, score_name)]
+        for one in run.results
+        if one.per_fruit
+    ]
+    header = ["Model", score_name, *_SPREAD, *(("R²", "RPD") if score_name == "RMSE" else ())]
+    return Table("Scores per fruit", header, rows, "Each test fruit gets one answer, from all of its views.")
 
 
 def confounds(run: RunView) -> Table:
     rows: list[list[Cell]] = [
-        [one.name, one.score, one.chance, one.p_value, "yes" if one.tripped else "no"]
+        [
+            one.name[0].upper() + one.name[1:],
+            one.score,
+            one.chance,
+            one.p_value,
+            "yes" if one.tripped else "no",
+        ]
         for one in run.confounds
     ]
     note = "None of these should tell the label. If one does, a model may have learned that, not the fruit."
@@ -96,12 +105,29 @@ def by_part(model: str, splits: BySplit) -> Table:
     return Table(f"Training, validation and test scores of {model}", header, rows, note)
 
 
-def confusion(result: Result) -> Table:
-    rows: list[list[Cell]] = [
-        [label, *counts] for label, counts in zip(result.classes, result.confusion, strict=True)
-    ]
-    note = "Test rows of all splits: the label down, the prediction across."
-    return Table(f"Confusion matrix of {result.model}", ["Label", *result.classes], rows, note)
+def confusions(name: str, subject: str, tested: Tested, note: str) -> dict[str, Table]:
+    """Per view and per fruit, or the one matrix if each fruit has one row."""
+    units = {name: (" per view", tested), f"{name}-fruit": (" per fruit", tested.per_fruit)}
+    return {
+        key: Table(
+            f"Confusion matrix {subject}{unit if tested.per_fruit else ''}",
+            ["Label", *one.classes],
+            [[label, *counts] for label, counts in zip(one.classes, one.confusion, strict=True)],
+            f"{note}: the label down, the prediction across.",
+        )
+        for key, (unit, one) in units.items()
+        if one
+    }
+
+
+def by_position(result: Result, score_name: str) -> Table:
+    rows: list[list[Cell]] = [[name, *with_interval(one)] for name, one in result.per_position.items()]
+    return Table(
+        f"{score_name} of {result.model} at each position",
+        ["Position", score_name, *_SPREAD],
+        rows,
+        "One model, which learned from all positions, on the test rows of each.",
+    )
 
 
 def by_group(model: str, splits: BySplit, score_name: str) -> Table:
@@ -116,31 +142,35 @@ def by_group(model: str, splits: BySplit, score_name: str) -> Table:
 
 
 def predictions(model: str, results: Sequence[RowResult]) -> Table:
+    header = ["Fruit", "Label", "Predicted", "Probability", "Seen in", "Split"]
+    more = {"Position": "position", "Predicted for the fruit": "predicted_for_fruit"}
+    more = {text: key for text, key in more.items() if any(getattr(one, key) is not None for one in results)}
     rows: list[list[Cell]] = [
         [one.fruit, one.label, one.predicted, one.probability, PART_NAMES[one.part], one.split]
+        + [getattr(one, key) for key in more.values()]
         for one in results
     ]
-    return Table(
-        f"Predictions of {model}", ["Fruit", "Label", "Predicted", "Probability", "Seen in", "Split"], rows
-    )
-
-
-def deletion(occlusion: JsonObject) -> Table:
-    rows: list[list[Cell]] = [
-        [name, one["p_value"], "yes" if one["beats_random"] else "no"]
-        for name, one in occlusion["deletion"].items()
-    ]
-    note = "Whether hiding a heatmap's hottest moments upsets the model more than hiding as many at random."
-    return Table("Deletion test", ["Heatmap", "p", "Beats a random one"], rows, note)
+    return Table(f"Predictions of {model}", [*header, *more], rows)
 
 
 def transfers(model: str, found: Sequence[JsonObject], score_name: str) -> Table:
-    rows: list[list[Cell]] = [[one["dataset"], one["rows"], *_spread_of(one["scores"])] for one in found]
+    """An older one has only the scores of its rows."""
+    rows: list[list[Cell]] = []
+    for one in found:
+        if "tested" not in one:
+            rows.append([one["dataset"], one["rows"], *_spread_of(one["scores"]), None, None, "rows"])
+            continue
+        tested = Tested.model_validate(one["tested"])
+        rows.append(
+            [one["dataset"], one["rows"], *with_interval(tested), "views" if tested.per_fruit else "rows"]
+        )
+        if tested.per_fruit:
+            rows.append([one["dataset"], one["fruit"], *with_interval(tested.per_fruit), "fruit"])
     return Table(
         f"{model} on other studies",
-        ["Dataset", "Rows", score_name, "SD"],
+        ["Dataset", "Rows", score_name, *_SPREAD, "Scored as"],
         rows,
-        "Over the models of all finished splits.",
+        "Over the models of all finished splits. The interval counts that dataset's fruit.",
     )
 
 
@@ -155,8 +185,16 @@ def spread(score: MeanSd) -> list[Cell]:
     return [score.mean, score.sd]
 
 
+def with_interval(scores: Scores) -> list[Cell]:
+    return [*spread(scores.score), *(scores.interval or (None, None))]
+
+
 def versus(comparison: Comparison | None) -> list[Cell]:
     return [comparison.difference, comparison.p_value] if comparison else [None, None]
+
+
+def _fit_of_numbers(scores: Scores, score_name: str) -> list[Cell]:
+    return [one.mean if one else None for one in (scores.r2, scores.rpd)] if score_name == "RMSE" else []
 
 
 def _spread_of(values: Sequence[float | None]) -> list[Cell]:

@@ -1,7 +1,7 @@
 """A fit's arrays, with a row for each row of the dataset, and what they say of each fruit."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,10 @@ from app.datasets.models import DatasetRow
 from app.studies.access import OpenStudy
 from app.training.models import Fit, Run
 from app.training.schemas import RowResult
-from app.training.scoring import decide
+from app.training.scoring import decide, decide_pooled, parts_of, pools_of
 from app.training.splitting import Labelled
 from ml import fit as fitted
-from ml.splits import PARTS, Split
+from ml.splits import PARTS, Rows, Split
 
 Arrays = dict[str, NDArray[Any]]
 ATTRIBUTION = "attribution_"
@@ -26,12 +26,7 @@ ATTRIBUTION = "attribution_"
 
 def pack(result: fitted.Fit, split: Split) -> bytes:
     """`parts` holds each row's index into `PARTS`, by the use that the model made of it."""
-    parts = np.zeros(len(result.outputs), np.int8)
-    for index, part in enumerate(PARTS):
-        parts[getattr(split, part)] = index
-    # Only a model that stops early keeps its validation rows out of its training.
-    if result.best_epoch is None:
-        parts[split.val] = PARTS.index("train")
+    parts = _as_used(parts_of(split, len(result.outputs)), result.best_epoch)
     heatmaps: dict[str, Any] = {
         ATTRIBUTION + name: scores for name, scores in (result.attribution or {}).items()
     }
@@ -46,23 +41,23 @@ def unpack(db: Session, fit: Fit) -> Arrays:
     return dict(np.load(io.BytesIO(store.get(db, fit.outputs_sha256))))
 
 
-def row_results(db: Session, run: Run, model: str, *, only: int | None = None) -> list[RowResult]:
-    """Each row's result comes from the first split that tested it, else validated it, else trained on it."""
+def row_results(db: Session, run: Run, model: str, *, fruit_of: int | None = None) -> list[RowResult]:
+    """Each row's result comes from the first split that tested it, else validated it, else trained on it.
+
+    `fruit_of` is a row, and keeps only the rows of its fruit.
+    """
     done = select(Fit).where(Fit.run_id == run.id, Fit.model == model, Fit.status == "done")
     if not (fits := db.scalars(done.order_by(Fit.split)).all()):
         raise NotFound(f"This run has no finished fit of {model}.", field="model")
     data = Labelled.of(db, run.dataset_id)
-    chosen = {}
-    best_part = np.full(len(data.rows), -1)
-    for fit in fits:
-        arrays = unpack(db, fit)
-        for number in np.flatnonzero(arrays["parts"] > best_part).tolist():
-            if only in (None, number):
-                chosen[number] = (fit, arrays)
-        best_part = np.maximum(best_part, arrays["parts"])
-    if not chosen:
+    if fruit_of is not None and fruit_of >= len(data.rows):
         raise NotFound("This run's dataset has no such row.")
-    return [_result(data, number, *source) for number, source in chosen.items()]
+    wanted = np.array([fruit_of is None or code == data.fruit[fruit_of] for code in data.fruit])
+    sources, pools = np.argmax([_parts_in(db, fit) for fit in fits], axis=0), pools_of(data)
+    found: list[RowResult] = []
+    for source in np.unique(sources[wanted]).tolist():
+        found += _results(data, np.flatnonzero(wanted & (sources == source)), pools, fits[source], db)
+    return sorted(found, key=lambda result: result.row)
 
 
 def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple[int, int]]:
@@ -77,23 +72,44 @@ def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple
     return [(run, row) for run, row in study.call.db.execute(query.order_by(Run.id.desc()).limit(limit))]
 
 
-def _result(data: Labelled, number: int, fit: Fit, arrays: Arrays) -> RowResult:
+def _as_used(parts: NDArray[np.int8], best_epoch: int | None) -> NDArray[np.int8]:
+    """Only a model that stops early keeps its validation rows out of its training."""
+    if best_epoch is None:
+        parts[parts == PARTS.index("val")] = PARTS.index("train")
+    return parts
+
+
+def _parts_in(db: Session, fit: Fit) -> NDArray[np.int8]:
     assert fit.scores
-    outputs, classes = arrays["outputs"][number], fit.scores["classes"]
-    [decided] = decide(outputs[None], classes)
-    return RowResult(
-        row=number,
-        fruit=data.fruit[number],
-        fruit_id=data.rows[number].fruit_id,
-        label=data.labels[number],
-        predicted=classes[decided] if classes else float(decided),
-        probability=float(outputs.max()) if classes else None,
-        split=fit.split,
-        part=PARTS[arrays["parts"][number]],
-        window_s=arrays["windows_s"][number].tolist(),
-        attribution={
-            name.removeprefix(ATTRIBUTION): scores[number].tolist()
-            for name, scores in arrays.items()
-            if name.startswith(ATTRIBUTION)
-        },
+    if "row_parts" not in fit.scores:
+        return unpack(db, fit)["parts"]
+    digits = np.frombuffer(fit.scores["row_parts"].encode(), np.int8)
+    return _as_used(digits - np.int8(ord("0")), fit.scores["best_epoch"])
+
+
+def _results(data: Labelled, rows: Rows, pools: Rows, fit: Fit, db: Session) -> Iterator[RowResult]:
+    assert fit.scores
+    arrays, classes = unpack(db, fit), fit.scores["classes"]
+    outputs, has_views = arrays["outputs"], pools.max() + 1 < len(pools)
+    alone, pooled = (
+        [classes[one] if classes else one for one in decided.tolist()]
+        for decided in (decide(outputs, classes), decide_pooled(outputs, pools, classes))
     )
+    heatmaps = {
+        name.removeprefix(ATTRIBUTION): arrays[name] for name in arrays if name.startswith(ATTRIBUTION)
+    }
+    for number in rows.tolist():
+        yield RowResult(
+            row=number,
+            fruit=data.fruit[number],
+            fruit_id=data.rows[number].fruit_id,
+            position=data.rows[number].position,
+            label=data.labels[number],
+            predicted=alone[number],
+            predicted_for_fruit=pooled[pools[number]] if has_views else None,
+            probability=float(outputs[number].max()) if classes else None,
+            split=fit.split,
+            part=PARTS[arrays["parts"][number]],
+            window_s=arrays["windows_s"][number].tolist(),
+            attribution={name: scores[number].tolist() for name, scores in heatmaps.items()},
+        )

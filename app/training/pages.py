@@ -7,10 +7,10 @@ from app.datasets.models import Dataset, DatasetRow
 from app.datasets.service import other_datasets
 from app.fruit.models import Fruit
 from app.labelling.photos import photos_of
-from app.reports import figures
+from app.reports import attributions
 from app.reports.exhibits import Exhibits
 from app.training import api, outputs, service
-from app.training.schemas import PAPER, NewRun
+from app.training.schemas import PAPERS, NewRun
 from app.trials.figures import signal_plots
 from app.trials.service import open_trial
 from app.verdicts.service import in_service
@@ -25,7 +25,7 @@ router.get("/runs/{run_id}/model")(api.download_model)
 
 @router.post("/runs")
 def start_run(request: Request, call: Caller, form: Form) -> Response:
-    models = PAPER if form.text("paper") else form.texts("models")
+    models = PAPERS.get(form.text("paper")) or form.texts("models")
     return redirect(request, f"/runs/{service.start(call, form.parse(NewRun, models=models)).id}")
 
 
@@ -62,16 +62,19 @@ def run_page(request: Request, call: Caller, run_id: Id, model: Code | None = No
 def row_page(request: Request, call: Caller, run_id: Id, number: Id, model: Code | None = None) -> Response:
     study, run = service.open_run(call, run_id)
     model = service.finished_fit(study, run, model).model
-    [result] = outputs.row_results(call.db, run, model, only=number)
+    views = outputs.row_results(call.db, run, model, fruit_of=number)
+    [result] = (view for view in views if view.row == number)
     row, fruit = (
         call.db.get_one(DatasetRow, (run.dataset_id, number)),
         call.db.get_one(Fruit, result.fruit_id),
     )
     signals: dict[str, Plot] = {}
-    for trial in (open_trial(call, trial_id) for trial_id in row.trial_ids):
+    trials = [open_trial(call, trial_id) for trial_id in row.trial_ids]
+    for trial in trials:
         signals |= signal_plots(trial.signals, trial.row.details)
+    sample = {name: signal for trial in trials for name, signal in trial.signals.items()}
     occlusion = analyses.find(study, run, OCCLUSION, model, number)
-    found = occlusion.result if occlusion else None
+    found = (occlusion.result if occlusion else None) or {}
     return render(
         request,
         "training/row.html",
@@ -81,9 +84,12 @@ def row_page(request: Request, call: Caller, run_id: Id, number: Id, model: Code
         result=result,
         fruit=fruit,
         photos=photos_of(study, fruit),
-        trial_ids=row.trial_ids,
+        views=views,
+        trials=trials,
+        kinds=analyses.kinds_read(model, call.db.get_one(Dataset, run.dataset_id)),
         signals=signals,
-        strips=figures.strips(result, found, signals),
-        cell_maps=figures.cell_maps(found) if found else {},
+        heatmaps=attributions.beside_signals(result, found, sample, signals),
+        cell_maps=attributions.cell_maps(found),
+        shares=attributions.shares(found) if found else None,
         occlusion=occlusion,
     )

@@ -1,5 +1,6 @@
 """A run's fits, summed up over the splits and set against each other."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from app.core.database import JsonObject
 from app.jobs.attempts import UNFINISHED
 from app.studies.access import OpenStudy
 from app.training.models import Fit, Run
-from app.training.schemas import Baseline, FitView, Recipe, Result, RunStatus, RunView
+from app.training.schemas import Baseline, FitView, Recipe, Result, RunStatus, RunView, Scores, Tested
 from app.training.scoring import headline
 from ml import metrics, statistics
 from ml.statistics import Comparison
@@ -20,7 +21,10 @@ BySplit = Mapping[int, JsonObject]
 def describe(study: OpenStudy, run: Run, fits: Sequence[Fit], evidence: Analysis) -> RunView:
     recipe = Recipe.model_validate(run.recipe)
     scored = {model: by_split for model in recipe.models if (by_split := scores_of(fits, model))}
-    results = [_result_of(model, list(by_split.values())) for model, by_split in scored.items()]
+    results = [
+        Result(model=model, splits_done=len(by_split), **dict(summed_up(list(by_split.values()))))
+        for model, by_split in scored.items()
+    ]
     # A model that diverged on a split would be judged on its easier ones.
     whole = [result for result in results if result.splits_done == recipe.splits]
     best = max(whole, key=lambda one: one.score.mean * (1 if one.accuracy else -1), default=None)
@@ -72,6 +76,25 @@ def paired(scores: Mapping[int, float], others: BySplit) -> Comparison | None:
     return statistics.compare([scores[split] for split in common], [theirs[split] for split in common], share)
 
 
+def summed_up(splits: Sequence[JsonObject]) -> Tested:
+    """Of each split's scores. They have no `test_share` if all are of the same fruit, as in a transfer."""
+    classes = splits[0]["classes"]
+    share = float(np.mean([one["test_share"] for one in splits])) if "test_share" in splits[0] else None
+    pooled = [one["pooled"] for one in splits if one.get("pooled")]
+    by_position = defaultdict(list)
+    for one in splits:
+        for position, scores in one.get("positions", {}).items():
+            by_position[position].append(scores)
+    return Tested(
+        **dict(_scores_over([one["parts"]["test"] for one in splits], classes, share)),
+        per_fruit=_scores_over(pooled, classes, share) if pooled else None,
+        per_position={
+            position: _scores_over(by_position[position], classes, share)
+            for position in sorted(by_position, key=lambda name: (len(name), name))
+        },
+    )
+
+
 def _status_of(run: Run, fits: Sequence[Fit], evidence: Analysis) -> RunStatus:
     statuses = {fit.status for fit in fits}
     if run.cancelled:
@@ -88,29 +111,26 @@ def _fit_view(fit: Fit, run: Run) -> FitView:
     return FitView(
         **{name: getattr(fit, name) for name in ("id", "model", "split", "epochs", "error")},
         status="cancelled" if run.cancelled and fit.status in UNFINISHED else fit.status,
+        preparing=fit.preparing if fit.status == "running" and not run.cancelled else None,
         accuracy=test.get("accuracy"),
         rmse=test.get("rmse"),
     )
 
 
-def _result_of(model: str, splits: Sequence[JsonObject]) -> Result:
-    tests = [scores["parts"]["test"] for scores in splits]
-    interval = statistics.interval(
-        list(map(headline, tests)), float(np.mean([one["test_share"] for one in splits]))
-    )
-    result = Result(
-        model=model, splits_done=len(splits), interval=interval and (max(interval[0], 0.0), interval[1])
-    )
+def _scores_over(tests: Sequence[JsonObject], classes: list[str], test_share: float | None) -> Scores:
+    interval = statistics.interval(list(map(headline, tests)), test_share) if test_share else None
+    result = Scores(interval=interval and (max(interval[0], 0.0), interval[1]))
     for name in ("accuracy", "rmse", "r2", "rpd"):
         if known := [test[name] for test in tests if test.get(name) is not None]:
             setattr(result, name, metrics.mean_sd(known))
     if result.accuracy:
         confusion = np.sum([test["confusion"] for test in tests], axis=0)
-        result.classes, result.confusion = splits[0]["classes"], confusion.tolist()
+        result.classes, result.confusion = classes, confusion.tolist()
         result.per_class = metrics.class_scores(confusion)
         # Scores that never vary would give an interval of no width.
         if result.interval is None or result.accuracy.sd == 0:
-            rows = tests[0]["rows"]
-            result.interval = statistics.proportion_interval(round(result.accuracy.mean * rows), rows)
+            # A fruit's views are right or wrong together, so they count as one.
+            fruit = tests[0].get("fruit", tests[0]["rows"])
+            result.interval = statistics.proportion_interval(round(result.accuracy.mean * fruit), fruit)
         result.interval = (result.interval[0], min(result.interval[1], 1.0))
     return result

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -24,26 +24,41 @@ class ServiceView(Output):
 
 
 class RawStream(Input):
-    values: list[list[float]] = Field(min_length=2, description="A row of channels for each time.")
+    values: list[list[float]] | list[list[list[float]]] = Field(
+        min_length=2,
+        description="A row for each time or wavelength, or an image as (height, width, channels).",
+    )
     rate_hz: float | None = Field(default=None, gt=0)
     time_s: list[float] | None = None
+    wavelength_nm: list[float] | None = None
+    dtype: Literal["uint8", "uint16", "float32"] | None = Field(
+        default=None,
+        description="Of an image, since JSON does not tell. By default, as the model learned it.",
+    )
 
     @model_validator(mode="after")
-    def _is_a_series(self) -> Self:
-        if len({len(row) for row in self.values}) > 1:
-            raise ValueError("needs rows of one width")
-        if (self.rate_hz is None) == (self.time_s is None):
-            raise ValueError("needs either rate_hz or time_s")
-        if self.time_s is not None and (
-            len(self.time_s) != len(self.values) or np.diff(self.time_s).min() <= 0
-        ):
-            raise ValueError("needs a rising time for each row")
+    def _is_a_signal(self) -> Self:
+        try:
+            values = np.array(self.values)
+        except ValueError:
+            raise ValueError("needs rows of one width") from None
+        axes = sum(axis is not None for axis in (self.rate_hz, self.time_s, self.wavelength_nm))
+        if values.ndim == 3 and axes:
+            raise ValueError("is an image, which has no rate_hz, time_s or wavelength_nm")
+        if values.ndim == 2 and (axes != 1 or self.dtype):
+            raise ValueError("needs one of rate_hz, time_s and wavelength_nm, unless each pixel is a list")
+        if self.wavelength_nm is not None and values.shape[1] != 1:
+            raise ValueError("needs one value in each row of a spectrum")
+        for name, axis in (("time", self.time_s), ("wavelength", self.wavelength_nm)):
+            if axis is not None and (len(axis) != len(values) or np.diff(axis).min() <= 0):
+                raise ValueError(f"needs a rising {name} for each row")
         return self
 
     def signal(self) -> Signal:
-        return Signal(
-            np.array(self.values), self.rate_hz, None if self.time_s is None else np.array(self.time_s)
+        time_s, wavelength_nm = (
+            np.array(axis) if axis else None for axis in (self.time_s, self.wavelength_nm)
         )
+        return Signal(np.array(self.values, self.dtype), self.rate_hz, time_s, wavelength_nm)
 
 
 class NewPrediction(ChosenModel):

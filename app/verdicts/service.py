@@ -1,7 +1,9 @@
+import numpy as np
 from sqlalchemy import Engine, delete, select
 from sqlalchemy.orm import Session
 
 from app.core.call import Call, Role
+from app.core.database import JsonObject
 from app.core.errors import Refusal
 from app.datasets.models import Dataset
 from app.grasps.models import Grasp
@@ -9,10 +11,12 @@ from app.jobs import queue
 from app.jobs.queue import Task
 from app.studies.access import OpenStudy, open_study
 from app.training.models import Fit
-from app.training.service import finished_fit, open_run, require_streams, streams_read
+from app.training.service import finished_fit, open_run, streams_read
 from app.trials.models import Trial
+from app.verdicts.matching import require_readable
 from app.verdicts.models import ModelInService, Prediction
-from app.verdicts.schemas import NewPrediction, Service, ServiceView, Verdict
+from app.verdicts.schemas import NewPrediction, RawStream, Service, ServiceView, Verdict
+from ml.recipe import kind_of
 
 
 def put_in_service(call: Call, slug: str, wanted: Service) -> ServiceView:
@@ -22,16 +26,17 @@ def put_in_service(call: Call, slug: str, wanted: Service) -> ServiceView:
     if source.row.simulated and not study.row.simulated:
         raise Refusal("This model learned from simulated fruit, and can't judge real ones.", field="run")
     learnt_from = call.db.get_one(Dataset, run.dataset_id)
-    needed = streams_read(fit.model, learnt_from, field="model").keys()
-    if not any(needed <= set(step.streams) for step in study.protocol.grasps):
+    needed = list(streams_read(fit.model, learnt_from, field="model"))
+    if not any(set(needed) <= set(step.streams) for step in study.protocol.grasps):
         raise Refusal(f"This study has no grasp that gives {', '.join(needed)}.", field="model")
     # A protocol names its streams, but only a trial shows how wide this study's sensors are.
     grasped = (
         select(Trial.layout).join(Grasp, Grasp.trial_id == Trial.id).where(Grasp.study_id == study.row.id)
     )
     layout = call.db.scalar(grasped.order_by(Trial.id.desc()).limit(1)) or []
-    if needed <= (widths := {stream["name"]: stream["shape"][-1] for stream in layout}).keys():
-        require_streams(fit.model, learnt_from, widths, "model")
+    if set(needed) <= {stream["name"] for stream in layout}:
+        series = [one | {"kind": "series", "width": one["shape"][-1], "everywhere": True} for one in layout]
+        require_readable(fit.model, learnt_from, series, "model")
     call.db.execute(delete(ModelInService).filter_by(study_id=study.row.id))
     call.db.add(
         ModelInService(study_id=study.row.id, fit_id=fit.id, sure_from=wanted.sure_from, since=call.now())
@@ -80,8 +85,12 @@ def verdict_of(study: OpenStudy, trial_id: int) -> Verdict | None:
 def ask(call: Call, run_id: int, new: NewPrediction) -> int:
     study, run = open_run(call, run_id)
     fit = finished_fit(study, run, new.model)
-    widths = {name: len(stream.values[0]) for name, stream in new.streams.items()}
-    require_streams(fit.model, call.db.get_one(Dataset, run.dataset_id), widths, "streams")
+    own = call.db.get_one(Dataset, run.dataset_id)
+    learnt = {stream["name"]: np.dtype(stream["dtype"]) for stream in own.streams}
+    offered = [_settled(name, stream, learnt.get(name)) for name, stream in new.streams.items()]
+    require_readable(fit.model, own, offered, "streams")
+    for name, stream in new.streams.items():
+        _require_whole_pixels(name, stream)
     streams = new.model_dump()["streams"]
     return _queue(
         call, Prediction(study_id=study.row.id, fit_id=fit.id, sure_from=new.sure_from, streams=streams)
@@ -92,6 +101,23 @@ def collect(call: Call, prediction_id: int) -> Verdict | None:
     """Ends a prediction that `ask` began, whether or not it has been answered."""
     verdict = call.db.scalar(delete(Prediction).filter_by(id=prediction_id).returning(Prediction.verdict))
     return Verdict.model_validate(verdict) if verdict else None
+
+
+def _settled(name: str, stream: RawStream, learnt: np.dtype | None) -> JsonObject:
+    """Gives an image its type, and describes the stream as a dataset would."""
+    signal = stream.model_copy(update={"dtype": None}).signal()
+    if signal.is_image and not stream.dtype and learnt is not None:
+        stream.dtype = "float32" if learnt.kind == "f" else "uint16" if learnt == np.uint16 else "uint8"
+    width = signal.values.shape[-1]
+    return {"name": name, "kind": kind_of(signal), "dtype": stream.dtype, "width": width, "everywhere": True}
+
+
+def _require_whole_pixels(name: str, stream: RawStream) -> None:
+    """Casting would turn a photo scaled to 0..1 black."""
+    if stream.dtype in ("uint8", "uint16"):
+        values, most = np.array(stream.values), np.iinfo(stream.dtype).max
+        if (values != values.clip(0, most).round()).any():
+            raise Refusal(f"The pixels of {name} must be whole numbers from 0 to {most}.", field="streams")
 
 
 def _queue(call: Call, prediction: Prediction) -> int:

@@ -21,11 +21,13 @@ def series_streams(samples: Sequence[Sample]) -> list[str]:
 
 
 def contacts_s(samples: Sequence[Sample]) -> Floats | None:
-    """NaN for a row that starts loaded. None if so many do that the rows are not grasps."""
-    if PRESSURE not in series_streams(samples):
+    """NaN for a row that starts loaded or has no pressure. None if the rows are not grasps."""
+    spans = {
+        row: contact_span(one[PRESSURE]) for row, one in enumerate(samples) if PRESSURE in series_of(one)
+    }
+    if not spans or not are_grasps(list(spans.values())):
         return None
-    spans = [contact_span(sample[PRESSURE]) for sample in samples]
-    return np.array([span[0] if span else np.nan for span in spans]) if are_grasps(spans) else None
+    return np.array([span[0] if (span := spans.get(row)) else np.nan for row in range(len(samples))])
 
 
 def onsets_s(samples: Sequence[Sample]) -> Floats:

@@ -1,4 +1,4 @@
-"""Whether hiding a heatmap's hottest times moves the model more than hiding others does."""
+"""Whether hiding a heatmap's hottest parts moves the model more than hiding others does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.errors import Untrainable
-from ml.explaining.hiding import frames_by_bin, hidden, output_changes
-from ml.explaining.usual import usual_values
+from ml.explaining.hiding import hidden, output_changes, parts_of
+from ml.explaining.usual import StandIns
 from ml.fit import Model
 from ml.series import Floats
-from ml.signals import Sample
 from ml.statistics import ALPHA
 
 SHARES = (0.05, 0.1, 0.2, 0.4)
+IMAGE_SHARES = (0.2,)  # each try is a new image for the backbones
 RANDOM_HEATMAPS = 4
 PERMUTATIONS = 1999
 
@@ -23,7 +23,7 @@ PERMUTATIONS = 1999
 @dataclass(frozen=True)
 class Deletion:
     shares: list[float]
-    """Of the window that is hidden, from 0."""
+    """Of the parts that are hidden, from 0."""
     by_heatmap: list[float]
     """At each share, the mean size of the change in the verdict's log-odds, or in the estimated number."""
     at_random: list[float]
@@ -33,32 +33,43 @@ class Deletion:
 
 def deletion_test(
     model: Model,
-    samples: Sequence[Sample],
+    stand_ins: StandIns,
     windows_s: Floats,
     heat: NDArray[Any],
+    streams: Sequence[str],
     *,
-    background: Sequence[Sample],
     seed: int,
 ) -> Deletion:
-    """`heat` is (rows, bins) over each row's window. Its hottest bins are hidden in every stream."""
-    if heat.ndim != 2 or len(heat) != len(samples) or heat.size == 0 or not np.isfinite(heat).all():
-        raise Untrainable(f"The heatmap must hold finite numbers, in a row for each of {len(samples)} rows.")
+    """`heat` is (rows, parts), and its hottest parts are hidden in `streams`. A row of NaN is left out."""
+    rows = np.flatnonzero(np.isfinite(heat).all(axis=-1)).tolist()
+    if heat.ndim != 2 or len(heat) != len(stand_ins.samples) or heat.size == 0 or not rows:
+        raise Untrainable(
+            f"The heatmap must hold finite numbers, in a row for each of {len(windows_s)} rows."
+        )
     rng = np.random.default_rng(seed)
     bins = heat.shape[1]
-    counts = sorted({max(1, round(share * bins)) for share in SHARES})
+    of_images = any(one[name].is_image for one in stand_ins.samples for name in streams if name in one)
+    counts = sorted({max(1, round(share * bins)) for share in (IMAGE_SHARES if of_images else SHARES)})
     curves = []
-    for sample, window_s, row_heat, usual in zip(
-        samples, windows_s, heat, usual_values(samples, background), strict=True
-    ):
-        frames = {stream: frames_by_bin(sample[stream], window_s, bins) for stream in usual}
-        hottest = np.lexsort((rng.random(bins), row_heat))[::-1]
-        # The same heatmap moved round in time: scattered bins would differ by their many edges alone.
+    for row in rows:
+        sample = stand_ins.samples[row]
+        parts = {
+            name: parts_of(sample[name], windows_s[row], bins)
+            for name in stand_ins.streams_of(row)
+            if name in streams
+        }
+        hottest = np.lexsort((rng.random(bins), heat[row]))[::-1]
+        # The same heatmap moved round: scattered parts would differ by their many edges alone.
         orders = [(hottest + shift) % bins for shift in [0, *rng.integers(bins, size=RANDOM_HEATMAPS)]]
-        variants = []
-        for chosen in (order[:count] for order in orders for count in counts):
-            parts = {stream: frames[stream][chosen].any(axis=0)[:, None] for stream in usual}
-            variants.append({**sample, **{s: hidden(sample[s], usual[s], parts[s]) for s in usual}})
-        curves.append(output_changes(model, sample, variants).reshape(len(orders), len(counts)))
+        variants = [
+            # Masks add up as `or`, and the fading edges of bands to 1.
+            hidden(
+                stand_ins, row, {name: one[order[:count]].sum(0, one.dtype) for name, one in parts.items()}
+            )
+            for order in orders
+            for count in counts
+        ]
+        curves.append(np.abs(output_changes(model, sample, variants)).reshape(len(orders), len(counts)))
 
     changes = np.stack(curves)
     p_value = _p_value(changes.mean(axis=2), rng)

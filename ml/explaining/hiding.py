@@ -1,37 +1,46 @@
 """Hides parts of a row from a model, and measures how far its output moves."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.explaining.usual import nearest_frames
+from ml.explaining.usual import StandIns, nearest_frames
 from ml.fit import Model
 from ml.series import Floats
 from ml.signals import Sample, Signal
 
-Mask = NDArray[np.bool_]
+Part = NDArray[Any]
+"""How much of each value is hidden, from 0 to 1. It broadcasts to the signal's shape."""
 
 SMALLEST_PROBABILITY = 1e-12
 
 
-def frames_by_bin(signal: Signal, window_s: Floats, bins: int) -> Mask:
-    """(bins, frames). A bin that falls between two frames has the nearer one."""
-    times, edges = signal.times(), np.linspace(window_s[0], window_s[1], bins + 1)
-    inside = (times >= edges[:-1, None]) & (times < edges[1:, None])
-    inside[-1] |= times == edges[-1]
-    inside[np.arange(bins), nearest_frames(times, (edges[:-1] + edges[1:]) / 2)] = True
-    return inside
+def parts_of(signal: Signal, window_s: Floats, count: int) -> Part:
+    """`count` parts along a first axis: stretches of the window, bands, or a square grid row by row."""
+    if signal.is_time_series:
+        return _stretches(signal.times(), window_s, count)[..., None]
+    if signal.wavelength_nm is not None:
+        return _bands(signal.wavelength_nm, count)[..., None]
+    side = math.isqrt(count)
+    down, across = (np.arange(size) * side // size for size in signal.values.shape[:2])
+    return np.equal.outer(np.arange(count), down[:, None] * side + across)[..., None]
 
 
-def hidden(signal: Signal, usual: Floats, where: Mask) -> Signal:
-    """`where` broadcasts to (frames, channels)."""
-    return replace(signal, values=np.where(where, usual, signal.values))
+def hidden(stand_ins: StandIns, row: int, parts: Mapping[str, Part]) -> Sample:
+    sample = dict(stand_ins.samples[row])
+    for stream, part in parts.items():
+        own, usual = sample[stream].values, stand_ins.usual(row, stream)
+        values = np.where(part, usual, own) if part.dtype == bool else own + part * (usual - own)
+        sample[stream] = replace(sample[stream], values=values)
+    return sample
 
 
 def output_changes(model: Model, sample: Sample, variants: Sequence[Sample]) -> Floats:
-    """How far each variant moves the number, or the log-odds of the class that the model gives `sample`.
+    """How each variant moves the number, or the log-odds of the class that the model gives `sample`.
 
     Log-odds, because a confident model's probability hardly moves until its verdict turns.
     """
@@ -42,4 +51,20 @@ def output_changes(model: Model, sample: Sample, variants: Sequence[Sample]) -> 
         verdict = outputs[0].argmax()
         outputs = np.maximum(outputs, SMALLEST_PROBABILITY)
         scores = np.log(outputs[:, verdict] / np.delete(outputs, verdict, axis=1).sum(axis=1))
-    return np.asarray(np.abs(scores[1:] - scores[0]))
+    return np.asarray(scores[1:] - scores[0])
+
+
+def _stretches(times: Floats, window_s: Floats, count: int) -> Part:
+    """A stretch that falls between two frames has the nearer one."""
+    edges = np.linspace(window_s[0], window_s[1], count + 1)
+    inside = (times >= edges[:-1, None]) & (times < edges[1:, None])
+    inside[-1] |= times == edges[-1]
+    inside[np.arange(count), nearest_frames(times, (edges[:-1] + edges[1:]) / 2)] = True
+    return inside
+
+
+def _bands(wavelength_nm: Floats, count: int) -> Part:
+    """Each fades into its neighbours, since a step would be a spike to a model that reads derivatives."""
+    place = np.interp(wavelength_nm, wavelength_nm[[0, -1]], [-0.5, count - 0.5]).clip(0, count - 1)
+    distance = np.abs(place - np.arange(count)[:, None])
+    return np.where(distance < 1, np.cos(np.pi / 2 * distance) ** 2, 0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ml.errors import Untrainable
-from ml.explaining.contact import onsets_s, series_streams
+from ml.explaining.contact import onsets_s, series_of
 from ml.signals import Sample, Signal
 
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
@@ -15,11 +15,10 @@ MIN_FRAMES = 3
 
 def lengths_s(samples: Sequence[Sample]) -> list[float]:
     """Rising, up to the usual time from contact to the end, to two figures. None without a time series."""
-    streams = series_streams(samples)
-    if not streams:
+    if not (timed := list(filter(series_of, samples))):
         return []
-    clocks = [[sample[stream].times() for stream in streams] for sample in samples]
-    whole_s = np.median([max(times[-1] for times in row) for row in clocks] - onsets_s(samples))
+    clocks = [[signal.times() for signal in series_of(sample).values()] for sample in timed]
+    whole_s = np.median([max(times[-1] for times in row) for row in clocks] - onsets_s(timed))
     frame_s = np.median([max(np.ptp(times) / max(len(times) - 1, 1) for times in row) for row in clocks])
     return [float(f"{whole_s * share:.2g}") for share in SHARES if whole_s * share > MIN_FRAMES * frame_s]
 

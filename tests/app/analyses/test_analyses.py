@@ -60,7 +60,11 @@ def test_the_target_is_no_baseline_for_itself_and_a_baseline_is_named_for_what_i
     address, _ = start(admin, ok(admin.api.post(f"/studies/{slug}/datasets", json={"target": "mass_g"})))
     work_off(lab)
     run = ok(admin.api.get(address))
-    assert [one["name"] for one in run["baselines"]] == ["The mean", "Diameter alone"]
+    assert [one["name"] for one in run["baselines"]] == [
+        "The mean",
+        "Diameter alone",
+        "Conditions at capture alone",
+    ]
     assert [(one["name"], one["tripped"]) for one in run["confounds"]] == [("Temperature", True)]
 
 

@@ -148,10 +148,10 @@ def test_a_number_is_a_target_and_whole_batches_can_be_held_out(lab, researcher)
 def test_a_model_that_diverged_on_one_split_is_never_the_best(lab, researcher, monkeypatch):
     train = fitting.train
 
-    def diverge_once(data, samples, run, model, number, on_epoch):
+    def diverge_once(data, samples, run, model, number, *reports):
         if (model, number) == ("auto", 2):
             raise Untrainable("Training diverged.")
-        return train(data, samples, run, model, number, on_epoch)
+        return train(data, samples, run, model, number, *reports)
 
     monkeypatch.setattr(fitting, "train", diverge_once)
     run = trained(lab, researcher, grasp_bundle(20, hold_s=1), models=["auto", "auto:position"])

@@ -79,7 +79,7 @@ def test_a_model_of_simulated_fruit_never_judges_real_ones(lab, admin, run_id):
 @pytest.mark.parametrize(
     ("widths", "cause"),
     [
-        ({"pressure": 36, "vibration": 1}, "position, which is missing"),
+        ({"pressure": 36, "vibration": 1, "opening": 1}, "position, which is missing"),
         ({"pressure": 19, "vibration": 1, "position": 1}, "19 wide"),
     ],
 )
