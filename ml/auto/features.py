@@ -15,10 +15,19 @@ from ml.signals import Sample, Signal
 
 VERSION = 2  # raise it with any change to a feature: a saved model's weights are for these alone
 
+Row = tuple[tuple[str, Signal], ...]
+
 
 def extract(samples: Sequence[Sample], layout: Layout) -> Found:
-    readers = (layout.recording, *layout.images, *layout.spectra)
-    return {block: rows for reader in readers for block, rows in reader.read(samples).items()}
+    """Each distinct signal is read once, since attribution's variants of a row share most of theirs."""
+    found: Found = {}
+    for reader, names in layout.readers:
+        places: dict[Row, int] = {}
+        rows = [tuple((name, sample[name]) for name in names if name in sample) for sample in samples]
+        place_of = [places.setdefault(row, len(places)) for row in rows]
+        for block, values in reader.read([dict(row) for row in places]).items():
+            found[block] = {row: values[place] for row, place in enumerate(place_of) if place in values}
+    return found
 
 
 def extract_to_learn(samples: Sequence[Sample], layout: Layout) -> tuple[Found, Floats]:
@@ -50,7 +59,7 @@ def tabulate(found: Found, columns: Columns, rows: int) -> Table:
 
 @lru_cache(maxsize=2)
 def _shared(
-    rows: tuple[tuple[tuple[str, Signal], ...], ...], recording: Recording, images: tuple[ImageLayout, ...]
+    rows: tuple[Row, ...], recording: Recording, images: tuple[ImageLayout, ...]
 ) -> tuple[Found, Floats]:
     """Signals compare by identity, so their arrays must not be edited between fits."""
     samples = [dict(row) for row in rows]

@@ -35,8 +35,9 @@ def fit_auto(
         {block: rows for block, rows in found.items() if not rows.keys().isdisjoint(known)}
     )
     table, held = features.tabulate(found, columns, len(samples)), layout.held(samples)
+    instruments = [frozenset(names) for _, names in layout.readers if names]
     ensemble, held_out = learn(
-        table[known], columns, [held[row] for row in known], layout.instruments, targets, numbers, seed
+        table[known], columns, [held[row] for row in known], instruments, targets, numbers, seed
     )
     if classes:
         score = f"accuracy was {np.mean(held_out.argmax(axis=1) == targets.argmax(axis=1)):.3f}"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ml.auto.blocks import Block, Found, Mask, collect
 from ml.checks import image_fault
+from ml.images import features
 from ml.images.regions import as_rgb, is_thermal, photo_mask, red_share, region_features, thermal_region
 from ml.signals import Sample, Signal
 
@@ -34,9 +35,7 @@ class ImageLayout:
         images = {row: sample[self.name].values for row, sample in enumerate(samples) if self.name in sample}
         if not images:
             return {}
-        from ml.images.features import image_features
-
-        learnt = image_features(list(images.values()), backbone=BACKBONE)
+        learnt = features.image_features(list(images.values()), backbone=BACKBONE)
         backbone, surface = (Block(kind, self.name, role="radial") for kind in ("backbone", "surface"))
         measure = _thermal_features if self.thermal else _photo_features
         return collect(
@@ -66,14 +65,14 @@ def _thermal_features(image: NDArray[Any]) -> list[Any]:
 
 def _surface(planes: NDArray[np.float32], mask: Mask) -> list[Any]:
     """Within the fruit: each plane's values and its roughness at several scales, and the region's shape."""
-    features = [list(region_features(planes[0], mask).values()), _quantiles(planes[:, mask])]
+    found = [list(region_features(planes[0], mask).values()), _quantiles(planes[:, mask])]
     for step in SCALES_PX:
         shifts = [(shift, axis) for shift in (step, -step) for axis in (-1, -2)]
         inner = np.all([mask, *(np.roll(mask, *shift) for shift in shifts)], axis=0)
         around = sum(np.roll(planes, *shift) for shift in shifts) / len(shifts)
         roughness = _quantiles((planes - around)[:, inner if inner.any() else mask])
-        features.append(np.sign(roughness) * np.sqrt(np.abs(roughness)))
-    return features
+        found.append(np.sign(roughness) * np.sqrt(np.abs(roughness)))
+    return found
 
 
 def _quantiles(values: NDArray[Any]) -> NDArray[Any]:

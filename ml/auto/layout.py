@@ -10,6 +10,7 @@ from ml.auto.spectra import SpectrumLayout
 from ml.checks import image_fault, series_fault, spectrum_fault
 from ml.errors import Untrainable
 from ml.images.regions import is_thermal
+from ml.recipe import kind_of
 from ml.signals import Sample, Signal
 from ml.splits import Rows
 
@@ -27,10 +28,10 @@ class Layout:
         series, spectra, images = [], [], []
         for name in names:
             signals = [row[name] for row in rows if name in row]
-            if signals[0].is_time_series:
+            if (kind := kind_of(signals[0])) == "series":
                 _check(samples, name, series_fault)
                 series.append(name)
-            elif signals[0].wavelength_nm is not None:
+            elif kind == "spectrum":
                 _check(samples, name, spectrum_fault)
                 spectra.append(SpectrumLayout.fit(name, signals))
             else:
@@ -66,13 +67,10 @@ class Layout:
         return [stream.name for stream in self.streams]
 
     @property
-    def instruments(self) -> list[frozenset[str]]:
-        """The time series together, and every other stream by itself."""
-        series = frozenset(stream.name for stream in self.recording.streams)
-        return [
-            *([series] if series else []),
-            *(frozenset([name]) for name in self.names if name not in series),
-        ]
+    def readers(self) -> list[tuple[Recording | SpectrumLayout | ImageLayout, list[str]]]:
+        """With the streams that each reads: the time series together, and every other by itself."""
+        series = [stream.name for stream in self.recording.streams]
+        return [(self.recording, series), *((one, [one.name]) for one in (*self.images, *self.spectra))]
 
     def held(self, samples: Sequence[Sample]) -> list[frozenset[str]]:
         """Each row's streams, of those that the model reads."""

@@ -52,6 +52,16 @@ def test_the_window_is_the_contact(fitted):
     assert np.diff(fitted.windows_s) == pytest.approx(2.04, abs=0.1)
 
 
+def test_a_grasp_without_its_pressure_is_told_by_its_ring(grasps, fitted):
+    outputs = load(fitted.model.save()).predict([{"vibration": grasp["vibration"]} for grasp in grasps[40:]])
+    assert [fitted.model.classes[index] for index in outputs.argmax(axis=1)] == LABELS[40:]
+
+
+def test_a_grasp_without_its_ring_is_in_doubt(grasps, fitted):
+    outputs = fitted.model.predict([{"pressure": grasp["pressure"]} for grasp in grasps[40:]])
+    assert outputs.max(axis=1).mean() < 0.7
+
+
 def test_one_stream_is_read_alone(grasps):
     model = fit(grasps, model="auto:vibration").model
     assert (
