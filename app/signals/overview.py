@@ -100,7 +100,9 @@ def overview(call: Call, slug: str, by: By) -> tuple[Overview, list[Pictured]]:
     streams, outliers = [], []
     for stream, by_trial in lines.items():
         bands = []
-        for name in sorted({names[owners[trial_id]] for trial_id in by_trial}):
+        # The unnamed come last, so that a class has one colour in every stream.
+        present = {names[owners[trial_id]] for trial_id in by_trial}
+        for name in sorted(present, key=lambda name: (name == f"no {by}", name)):
             ids = [trial_id for trial_id in by_trial if names[owners[trial_id]] == name]
             values = np.array([by_trial[trial_id] for trial_id in ids])
             bands.append(Band(name=name, n=len(ids), mean=values.mean(0).tolist(), sd=values.std(0).tolist()))

@@ -19,8 +19,8 @@ def trial_page(request: Request, call: Caller, trial_id: Id) -> Response:
     for name, plot in figures.signal_plots(trial.signals, trial.row.details).items():
         plots += filter(None, [plot, figures.cell_heatmap(name, trial.signals[name], plot)])
     looks = [
-        figures.region_plot(f"The fruit's region in the {name.replace('_', ' ')}", signal)
-        for name, signal in trial.signals.items()
+        figures.region_plot("The fruit's region", signal)
+        for signal in trial.signals.values()
         if signal.is_image
     ]
     pressure_map = figures.pressure_map(trial.signals)
