@@ -97,7 +97,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_inspect_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--as", dest="kind", required=True, choices=("fruit", "logger", "spectrum", "thermal"))
+    kinds = ("fruit", "logger", "spectrum", "thermal")
+    parser.add_argument("--as", dest="kind", required=True, choices=kinds)
     parser.add_argument("file", metavar="FILE", type=Path)
     parser.add_argument("--encoding", help="of a text file, such as cp1252 or gbk")
     parser.add_argument("--sheet", help="the name of a workbook's sheet")

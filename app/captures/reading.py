@@ -117,7 +117,10 @@ def _kinds_of_table(data: bytes) -> list[FileKind]:
     options = FileOptions()
     grid = tables.grid_of(data, options)
     header = scan_rows.find_header(grid, options)
-    if header and not header.axis.is_numbered:
+    # A series may have numbered channels too, but few, and an image's columns have bare numbers.
+    if header and (
+        not header.axis.is_numbered or (header.label.strip() and len(header.channels) >= _NARROWEST_IMAGE)
+    ):
         return ["spectrum"]
     columns = tables.find_block(grid, options).columns
     if any(names_an_axis(column.heading) for column in columns[:2]):
@@ -125,7 +128,7 @@ def _kinds_of_table(data: bytes) -> list[FileKind]:
     if any(series.names_time(column.heading) for column in columns):
         return ["series"]
     if len(columns) >= _NARROWEST_IMAGE:
-        return ["spectrum"] if header and header.label.strip() else ["spectrum", "thermal"]
+        return ["spectrum", "thermal"]
     with suppress(Refusal):
         if spectra.read_table(grid, options, ends_mid_line=False)[0].facts["axis"] == "wavelength":
             return ["spectrum"]

@@ -146,7 +146,8 @@ def read_thermogram(data: bytes) -> Thermogram:
 
 def _walk(data: bytes) -> tuple[list[bytes], int | None]:
     """FLIR's segments, and where the picture starts if the file gets that far."""
-    chunks, at = [], 2
+    chunks: list[bytes] = []
+    at = 2
     while at + 4 <= len(data) and data[at] == 0xFF:
         marker, size = struct.unpack_from(">BH", data, at + 1)
         if marker == 0xDA:

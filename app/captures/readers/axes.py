@@ -22,10 +22,9 @@ _NAMES = re.compile(
 
 
 def names_an_axis(heading: str) -> bool:
-    """“Wavelength (nm)” does, and “410 nm” does not."""
-    return bool(_WAVENUMBERS.search(heading) or _NAMES.search(heading)) and not re.search(
-        r"\d", _WAVENUMBERS.sub("", heading)
-    )
+    """“Wavelength (nm)” does, and neither “410 nm” nor “Irradiance (W/m²/nm)” does."""
+    is_named = _WAVENUMBERS.search(heading) or _NAMES.search(heading)
+    return bool(is_named) and not re.search(r"\d|/ ?[nuµμ]m\W*$(?<=[)\]])", _WAVENUMBERS.sub("", heading))
 
 
 @dataclass(frozen=True, eq=False)

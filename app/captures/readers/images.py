@@ -90,7 +90,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     try:
         with Image.open(BytesIO(data), formats=_FORMATS) as image:
             yield image
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise TooLarge(
             f"A photo may have {_MOST_PIXELS // 10**6} million pixels, or a JPEG 170 million.", field="file"
         ) from error

@@ -63,10 +63,15 @@ def find_header(grid: Grid, options: FileOptions) -> Header | None:
 
 
 def read_headed(grid: Grid, header: Header, options: FileOptions) -> list[Reading]:
+    label, rows = header.label, grid.rows
+    units = [rows[header.row][index] for index in header.channels]
+    if tables.are_units(units):
+        label += " " + text_of(units[0])
+        grid = replace(grid, rows=[*rows[: header.row], [""] * len(rows[0]), *rows[header.row + 1 :]])
     table = find_table(grid, SheetOptions(header_row=header.row, last_row=options.last_row), bool)
     letters = set(map(column_letters, header.channels))
     channels = [column for column in table.columns if column.letter in letters]
-    return _scans(table, channels, header.axis, header.label, options)
+    return _scans(table, channels, header.axis, label, options)
 
 
 def read_bare(grid: Grid, block: Table, options: FileOptions) -> list[Reading]:
@@ -93,7 +98,7 @@ def _header(number: int, row: Sequence[Cell]) -> Header | None:
         return None
     channels, label = range(run[0], run[-1] + 1), labels[run[0]]
     axis = _axis([part[2] for at in channels if (part := parts[at])], label)
-    return axis and Header(number, channels, axis, label)
+    return Header(number, channels, axis, label) if axis else None
 
 
 def _axis(cells: Sequence[Cell], label: str) -> Axis | None:

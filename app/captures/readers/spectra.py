@@ -56,18 +56,20 @@ def read_table(grid: Grid, options: FileOptions, *, ends_mid_line: bool) -> list
         return scan_rows.read_headed(grid, header, options)
     block = tables.find_block(grid, options)
     columns = block.columns
-    named = [column for column in columns[:2] if names_an_axis(column.heading)]
-    # A column of pixel numbers may come before the wavelengths.
-    down = named[-1] if named else columns[0]
-    scans = columns[columns.index(down) + 1 :]
-    mark = tables.sole_mark(down.cells)
-    axis = Axis.of(tables.numbers_of(block, [down], options, hint=mark)[0], down.heading)
+    named = [column for column in columns if names_an_axis(column.heading)]
+    # A column of pixel numbers may stand beside the wavelengths.
+    down = min(named, key=lambda column: tables.counts_up(column.cells), default=columns[0])
+    scans = [column for column in columns if column is not down and column not in named]
+    if len(named) > 2 or (len(named) == 2 and not any(tables.counts_up(one.cells) for one in named)):
+        raise Refusal("This table has several columns of wavelengths. Keep one for all scans.", field="file")
+    numbers = tables.numbers_of(block, [down, *scans], options, hint=tables.sole_mark(down.cells))
+    axis = Axis.of(numbers[0], down.heading)
     is_bare = not any(column.heading for column in columns) and len(columns) >= _FEWEST_BARE_CHANNELS
     if is_bare and not (axis and axis.is_orderly and not axis.is_numbered):
         return scan_rows.read_bare(grid, block, options)
     if axis and scans and (named or len(scans) == 1 or (axis.is_orderly and not axis.is_numbered)):
         settings = _avasoft_settings(block, ends_mid_line=ends_mid_line)
-        readings = _scan_columns(block, axis, scans, options)
+        readings = _scan_columns(axis, scans, numbers[1:])
         return [replace(reading, facts=reading.facts | settings) for reading in readings]
     raise Refusal(
         "No wavelengths were found. A spectrum needs them in its first column, or as the headings of a row "
@@ -76,9 +78,7 @@ def read_table(grid: Grid, options: FileOptions, *, ends_mid_line: bool) -> list
     )
 
 
-def _scan_columns(block: Table, axis: Axis, columns: list[Column], options: FileOptions) -> list[Reading]:
-    hint = tables.mark_of(block, block.columns)
-    numbers = tables.numbers_of(block, columns, options, hint=hint)
+def _scan_columns(axis: Axis, columns: list[Column], numbers: Floats) -> list[Reading]:
     scans = {
         column: spectra_on(axis, values[None], column.heading)[0]
         for column, values in zip(columns, numbers, strict=True)
@@ -121,7 +121,7 @@ def _with_references(reading: Reading, dark: Floats | None, white: Floats | None
 
 
 def _avasoft_settings(block: Table, *, ends_mid_line: bool) -> dict[str, Any]:
-    above = "\n".join(tables.lines_above(block))
+    above = "\n".join(tables.lines_above(block)).replace("\xa0", " ")
     if not (serial := _SERIAL.search(above)):
         return {}
     # AvaSoft ends every line, and writes a column to one precision.

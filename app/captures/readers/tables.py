@@ -14,7 +14,7 @@ from app.captures.readers.shapes import FileOptions, Floats
 from app.core.errors import Refusal
 from app.sheets import limits
 from app.sheets.grid import Cell, Grid, column_letters, read_grid, text_of
-from app.sheets.numbers import Mark, marks_shown, read_column
+from app.sheets.numbers import Mark, is_missing, marks_shown, read_column
 from app.sheets.table import Column, Table
 
 Rows = dict[int, list[Cell]]
@@ -27,11 +27,13 @@ SPLIT_DECIMALS = (
 )
 # As in Excel. A spectrometer has up to 4,096 pixels.
 _MOST_COLUMNS = 16_384
+# Some instruments write 9.9e37 for an overload.
+_LARGEST = 1e30
 # Dates and times pass too, for they head the rows of a series.
-_NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/'’eETZ+−-]*|(?i:nan|-?inf)")
+_NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d\s.,\uff0e:/'’eETZ+−-]*|(?i:nan|-?inf)")
 _SPACED_NUMBERS = re.compile(r"(?:[-+−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?(?:\s+|$)){2,}")
 _BETWEEN_WORDS = re.compile(r"\s+(?![\s(\[])")
-_UNIT = re.compile(r"[(\[].*[)\]]|[nuµμ]m|%|counts?|a\.?u\.?|[muµμ]?s|sec|m?V|N|k?Pa|mm|-|")
+_UNIT = re.compile(r"[(\[].*[)\]]|[nuµμ]m|%|counts?|a\.?u\.?|[muµμ]?s|sec|m?V|N|k?Pa|mm|cm-1|-")
 _NOT_PLAIN = {mark: re.compile(rf"[^0-9eE+\n{mark}-]") for mark in ".,"}
 
 
@@ -40,10 +42,7 @@ def grid_of(data: bytes, options: FileOptions) -> Grid:
         # AvaSoft 7 pads the spectrometer's name with NULs.
         data = data.replace(b"\0", b"")
     grid = read_grid(data, encoding=options.encoding, sheet=options.sheet, most_columns=_MOST_COLUMNS)
-    filled = list(filled_rows(grid, options).values())
-    if not (
-        grid.delimiter and filled and _SPACED_NUMBERS.fullmatch(_line(grid, filled[len(filled) * 2 // 3]))
-    ):
+    if not _is_spaced(grid, list(filled_rows(grid, options).values())):
         return grid
     # Scripts, and some spectrometers' programs, put only spaces between their columns.
     rows = [_BETWEEN_WORDS.split(_line(grid, row).removeprefix("# ")) for row in grid.rows]
@@ -75,6 +74,10 @@ def counts_up(cells: Sequence[Cell]) -> bool:
     """0, 1, 2, … or 1, 2, 3, …, as programs number their rows."""
     first = text_of(cells[0])
     return first in ("0", "1") and all(text_of(cell) == str(at) for at, cell in enumerate(cells, int(first)))
+
+
+def are_units(cells: Sequence[Cell]) -> bool:
+    return sum(bool(_UNIT.fullmatch(text_of(cell))) for cell in cells) * 2 > fill(cells)
 
 
 def lines_above(table: Table) -> list[str]:
@@ -109,9 +112,10 @@ def mark_of(table: Table, columns: Sequence[Column]) -> Mark | None:
     return "." if table.grid.delimiter == "," and not any("," in text_of(cell) for cell in some) else None
 
 
-def sole_mark(cells: Iterable[Cell]) -> Mark:
+def sole_mark(cells: Sequence[Cell]) -> Mark | None:
     """For a quantity that never runs into the hundred thousands, so that 23,125 has a decimal comma."""
-    return "," if any(isinstance(cell, str) and "," in cell for cell in cells) else "."
+    text = "".join(cell for cell in cells if isinstance(cell, str))
+    return "," if "," in text else "." if "." in text else None
 
 
 def numbers_of(
@@ -120,9 +124,14 @@ def numbers_of(
     """(columns, rows). A gap is refused, as a signal with one would mislead every model."""
     cells = [cell for column in columns for cell in column.cells]
     mark = options.decimal or mark_of(table, columns) or hint
-    if (plain := _plain_numbers(cells, mark)) is not None:
+    if (plain := _plain_numbers(cells, mark)) is not None and np.abs(plain).max() < _LARGEST:
         return plain.reshape(len(columns), -1)
-    numbers = read_column(cells, options.decimal, hint=mark)
+    numbers = [
+        ValueError("is too large to be a measurement")
+        if isinstance(one, float) and abs(one) >= _LARGEST
+        else one
+        for one in read_column(cells, options.decimal, hint=mark)
+    ]
     height = len(table.row_numbers)
     faults = (divmod(at, height)[::-1] for at, number in enumerate(numbers) if not isinstance(number, float))
     if fault := min(faults, default=None):
@@ -145,9 +154,16 @@ def _plain_numbers(cells: list[Cell], mark: Mark | None) -> Floats | None:
         is_whole = "." not in text and "," not in text
         if (mark or is_whole) and not _NOT_PLAIN[mark or "."].search(text):
             numbers = np.array(text.replace(",", ".").split("\n"), np.float64)
-            if len(numbers) == len(cells) and np.isfinite(numbers).all():
+            if len(numbers) == len(cells):
                 return numbers
     return None
+
+
+def _is_spaced(grid: Grid, rows: list[list[Cell]]) -> bool:
+    """Such a file was left in one column, or cut at its decimal commas."""
+    usual = rows[len(rows) * 2 // 3] if rows else []
+    is_uncut = grid.delimiter == "," or (grid.delimiter is not None and fill(usual) == 1)
+    return is_uncut and bool(_SPACED_NUMBERS.fullmatch(_line(grid, usual)))
 
 
 def _line(grid: Grid, row: Sequence[Cell]) -> str:
@@ -166,22 +182,37 @@ def _body(rows: Rows) -> Rows:
     lead = next(index for index, cell in enumerate(usual) if is_numeral(cell))
     # Headings may be numbers too, but not the one above the first column.
     start = next(number for number, row in top.items() if is_numeral(row[lead]))
+    before = list(takewhile(lambda number: number < start, rows))[-1:]
+    start = next((number for number in before if _is_spoilt(rows[number], lead, width)), start)
     above = [row for _, row in takewhile(lambda item: item[0] < start, rows.items())]
     body = {
         number: row
         for number, row in rows.items()
         if number == start or (number > start and row not in above and not text_of(row[0]).startswith("# "))
     }
-    while not is_numeral((last := body[next(reversed(body))])[lead]) and (last[lead] or not is_data(last)):
+    for row in list(reversed(body.values())):
+        if is_numeral(row[lead]) or _is_spoilt(row, lead, width):
+            break
         body.popitem()
     return body
+
+
+def _is_spoilt(row: Sequence[Cell], lead: int, width: int) -> bool:
+    """A row of numbers with a bad cell, which must not pass for headings or for a remark below."""
+    first = text_of(row[lead])
+    if is_numeral(first):
+        return fill(row) == width > 1
+    has_fractions = any(is_numeral(cell) and re.search("[.,]", text_of(cell)) for cell in row[lead:])
+    return (
+        has_fractions and fill(row) >= width - 1 and (is_missing(first) or bool(re.search(r"^#\w|\d", first)))
+    )
 
 
 def _headings(rows: list[list[str]], width: int) -> list[str]:
     """From the last rows above the numbers: names, or names and then units."""
     rows = [row for row in rows[::-1] if fill(row)]
     is_wide = [fill(row) >= max(min(width, 2), width - 1) for row in rows]
-    if is_wide[1:] == [True] and all(map(_UNIT.fullmatch, rows[0])):
+    if is_wide[1:] == [True] and are_units(rows[0]):
         units = [unit.strip("()[]") for unit in rows[0]]
         return [f"{name} [{unit}]" if unit else name for name, unit in zip(rows[1], units, strict=True)]
     return rows[0] if is_wide[:1] == [True] else [""] * width

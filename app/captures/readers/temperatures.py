@@ -33,7 +33,8 @@ def read_temperatures(grid: Grid, options: FileOptions) -> Reading:
             "thermal image. It needs a row for each row of pixels.",
             field="file",
         )
-    values = tables.numbers_of(block, block.columns, options, hint=tables.sole_mark(block.columns[0].cells)).T
+    mark = next(filter(None, (tables.sole_mark(column.cells) for column in block.columns)), None)
+    values = tables.numbers_of(block, block.columns, options, hint=mark).T
     # Cut at its decimal commas, 23,15 would pass for two pixels.
     if (values == values.round()).all() and np.median(np.abs(np.diff(values))) > 10 and grid.delimiter == ",":
         raise Refusal(tables.SPLIT_DECIMALS, field="file")
