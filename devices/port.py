@@ -34,7 +34,7 @@ class Port:
         self, url: str, *, device: str, timeout_s: float, baud: int = _BAUD, framing: str = "8N1"
     ) -> None:
         """`url` is a path, a name such as COM3, or `socket://HOST:PORT`."""
-        data_bits, parity, stop_bits = framing
+        data_bits, parity, stop_bits = tuple(framing)
         self._name = f"The {device} on {url}"
         with self._failing_as("can't be opened"):
             self._serial = serial.serial_for_url(

@@ -109,6 +109,7 @@ def _view_of(
     )
     # A report may name the files of the study that the folder feeds, or last fed.
     if connection is None or view.is_taken:
+        view.problem = report.problem if report and not report.connection else None
         return view
     view.connection, view.acts_for = connection.id, study.call.db.get_one(User, connection.user_id).name
     view.problem = why_paused(study.call, connection)

@@ -13,8 +13,8 @@ from devices.gripper.driver import Gripper
 from devices.port import DeviceError
 from devices.station.disk import StateInUseError, exclusive_use, write_durably
 from devices.station.errors import StationError
+from devices.station.grip import MOVE_TIMEOUT_S, require_unblocked
 from devices.station.inbox import Inbox, Job
-from devices.station.motion import MOVE_TIMEOUT_S, require_unblocked
 from devices.station.ports import open_gripper
 from devices.station.rig import Rig
 

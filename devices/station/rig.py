@@ -124,6 +124,10 @@ class Rig:
     """Only for simulators in the station's own process: elsewhere, someone else places the fruit."""
 
     @property
+    def bins(self) -> list[str]:
+        return list(self.arm.bins) if self.arm else []
+
+    @property
     def streams(self) -> list[str]:
         added = [name for each in self.instruments for name in each.driver.streams]
         return [*self.board.rates_hz, "position", *added]

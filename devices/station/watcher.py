@@ -46,6 +46,7 @@ class Watcher:
         )
         self._answers = load_answers(self._answers_file)
         self._is_saved = True
+        self._connection: Connection | None = None
         self._files: dict[str, File] = {}
         self._same_since_s: dict[tuple[str, Version], float] = {}
         self._tries: Counter[tuple[str, Version]] = Counter()
@@ -55,13 +56,15 @@ class Watcher:
     def run(self, ended: threading.Event) -> None:
         while not ended.is_set():
             try:
+                self._connection = self._client.connections().by_folder.get(self._config.name)
+                heard_s = time.monotonic()
                 self._look()
-                problem = self._serve_connection(ended)
+                problem = self._connection and self._serve(self._connection, heard_s, ended)
             except (DeviceError, ServerError) as error:
-                problem = str(error)
-            if ended.is_set() and self._is_saved:
-                return
-            self._publish(self._save() or problem)
+                problem, self._rest_s = str(error), _LOOK_S
+            problem = self._save() or problem
+            if not ended.is_set():
+                self._publish(problem)
             ended.wait(self._rest_s)
 
     def _look(self) -> None:
@@ -72,11 +75,9 @@ class Watcher:
         self._same_since_s = {each: self._same_since_s.get(each, now_s) for each in versions}
         self._looked_s, self._rest_s = began_s, max(_LOOK_S, _REST_PER_LISTING * (now_s - began_s))
 
-    def _serve_connection(self, ended: threading.Event) -> str | None:
+    def _serve(self, connection: Connection, heard_s: float, ended: threading.Event) -> str | None:
         """Returns what keeps a file from being sent."""
-        if not (connection := self._client.connections().by_folder.get(self._config.name)):
-            return None
-        answers = self._answers_for(connection)
+        answers = self._answers_for(connection, connected_s=heard_s - connection.age_s)
         if answers.heed(connection):
             self._is_saved = False
         problem, until_s = None, time.monotonic() + _SENDING_S
@@ -97,13 +98,13 @@ class Watcher:
                 answers.by_name[name], self._is_saved = answer, False
         return problem
 
-    def _answers_for(self, connection: Connection) -> Answers:
+    def _answers_for(self, connection: Connection, *, connected_s: float) -> Answers:
         known, folder = self._answers, str(self._config.path)
         if known and (known.connection, known.folder) == (connection.id, folder):
             return known
         is_moved = bool(known and known.connection == connection.id)
         # A file that is saved while the station has yet to hear of the connection is still a new one.
-        connected_s, connected_at = time.monotonic() - connection.age_s, time.time() - connection.age_s
+        connected_at = time.time() - (time.monotonic() - connected_s)
         earlier = {
             name: Answer(file.version, "earlier")
             for name, file in self._files.items()
@@ -166,17 +167,19 @@ class Watcher:
         return None
 
     def _publish(self, problem: str | None) -> None:
-        report = FolderReport(name=self._config.name, problem=problem and problem[:500])
-        if answers := self._answers:
+        connection = self._connection and self._connection.id
+        report = FolderReport(
+            name=self._config.name, problem=problem and problem[:500], connection=connection
+        )
+        if (answers := self._answers) and answers.connection == connection:
             fates = {name: answers.fate_of(name, file.version) for name, file in self._files.items()}
-            counts = Counter(fate or "waiting" for fate in fates.values())
+            counts: Counter[str] = Counter(fate or "waiting" for fate in fates.values())
             refusals = [
                 f"{name}: {each.cause}"[:500]
                 for name, each in answers.by_name.items()
                 if fates.get(name) == "refused"
             ]
-            details = {"connection": answers.connection, "refusals": refusals[-_SHOWN_REFUSALS:][::-1]}
-            report = report.model_copy(update={**counts, **details})
+            report = report.model_copy(update={**counts, "refusals": refusals[::-1][:_SHOWN_REFUSALS]})
         if report != self.report:
             if report.problem and report.problem != self.report.problem:
                 log.warning("Folder %s: %s", self._config.name, report.problem)

@@ -67,6 +67,10 @@ void setup() {
 void loop() {
   wait_for_tick();
   const uint16_t film = read_film();
+  // Before any frame is queued, which takes a varying time.
+  const bool is_touch_due = (tick_of_second + 1) % TICKS_PER_TOUCH == 0;
+  uint16_t jaws[JAWS];
+  if (is_touch_due) read_jaws(jaws);
   now_us += TICK_US;
 
   // Said every second, since not every host resets the board by opening its port.
@@ -75,12 +79,7 @@ void loop() {
     send_frame(KIND_HELLO, now_us, &HELLO, sizeof HELLO);
   }
   send_frame(KIND_VIBRATION, now_us, &film, sizeof film);
-
-  if (tick_of_second % TICKS_PER_TOUCH == 0) {
-    uint16_t jaws[JAWS];
-    read_jaws(jaws);
-    send_frame(KIND_HAPTIC, now_us, jaws, sizeof jaws);
-  }
+  if (is_touch_due) send_frame(KIND_HAPTIC, now_us, jaws, sizeof jaws);
 
   // One row a tick, because all 36 cells at once would make the film's next reading late.
   const uint8_t row = tick_of_second % TICKS_PER_SCAN - 1;

@@ -171,7 +171,9 @@ def test_neither_a_resonators_error_nor_a_stall_of_the_host_is_a_wrong_rate():
         ([{"cells": 0, "film": 37}], "greater than or equal to 1"),
         ([{"cells": 1, "film": 37, "columns": 36}], "past the line's 36"),
         ([{"cells": 1}], "exactly one film"),
-        ([{"cells": 1, "film": 37}, {}], "cells, film or both"),
+        ([{"cells": 1, "film": 37}, {}], "cells, film or haptic"),
+        ([{"haptic": [1, 2, 3]}], "haptic needs 2 columns"),
+        ([{"haptic": 1}, {"haptic": 2}], "haptic once"),
         ([{"cells": 1}, {"film": 36}], "look alike"),
         ([{"cells": 1, "film": 37, "time": 38}], "time_unit"),
         ([{"cells": 1, "sequence": 37}, {"film": 1}], "in every line, or in none"),
@@ -181,3 +183,21 @@ def test_neither_a_resonators_error_nor_a_stall_of_the_host_is_a_wrong_rate():
 def test_a_format_that_cannot_work_is_refused(lines, words):
     with pytest.raises(ValueError, match=words):
         LineFormat(lines=[{"rate_hz": 20} | each for each in lines])
+
+
+def test_a_sketch_may_print_only_the_haptic_films():
+    samples = Bench({"lines": [{"rate_hz": 100, "haptic": 1}]}).hear(line(30, 31) + line(400, 390))
+    assert [(each.stream, each.device_s, each.counts) for each in samples] == [
+        ("haptic", 0, (30, 31)),
+        ("haptic", 0.01, (400, 390)),
+    ]
+
+
+def test_haptic_lines_beside_the_others_take_the_films_time():
+    bench = Bench({"lines": [*TAGGED["lines"], {"tag": "H", "rate_hz": 100, "haptic": [3, 2]}]})
+    film = line("V", 512)
+    samples = bench.hear(film + line("P", *CELLS) + line("H", 1, 2) + film * 2 + line("H", 3, 4))
+    assert [(each.device_s, each.counts) for each in samples if each.stream == "haptic"] == [
+        (0, (2, 1)),
+        (0.01, (4, 3)),
+    ]

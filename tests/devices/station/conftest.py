@@ -13,6 +13,7 @@ from devices.simulators import board, loopback
 from devices.simulators.rig import simulated_rig
 from devices.station import carrier, motion, outbox, sensors, tap
 from devices.station.messages import (
+    USUAL_SENSORS,
     Attention,
     Claim,
     GraspOrder,
@@ -45,10 +46,12 @@ class Server(ThreadingHTTPServer):
             self.stops += stop_after
             self.changed.notify_all()
 
-    def order(self, *, grasp=None, hold_s=0.2, speed_mm_s=150, diameter_mm=78, **options):
+    def order(
+        self, *, grasp=None, hold_s=0.2, speed_mm_s=150, diameter_mm=78, streams=USUAL_SENSORS, **options
+    ):
         settings = GraspSettings(hold_s=hold_s, speed_mm_s=speed_mm_s)
         specimen = Specimen(seed=1, diameter_mm=diameter_mm)
-        order = GraspOrder(id=grasp or uuid4(), settings=settings, specimen=specimen)
+        order = GraspOrder(id=grasp or uuid4(), settings=settings, streams=streams, specimen=specimen)
         self.offer(grasp=order, **options)
         return order.id
 

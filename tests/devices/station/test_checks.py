@@ -157,3 +157,35 @@ def test_any_run_of_missing_scans_is_flagged(first, length):
         np.delete(each, np.s_[first : first + length], axis=0) for each in (bench.scan_s, bench.cells)
     )
     assert "dropped_frames" in bench.faults()
+
+
+def touched(seed, *faults, hold_s=0.2):
+    specimen = Specimen(seed=seed, position=seed % 4 + 1, reference=seed == 0)
+    return record_grasp(specimen, GraspSettings(hold_s=hold_s), *faults, streams=["haptic"])
+
+
+def test_a_sound_touch_is_never_flagged_whatever_ails_the_other_sensors():
+    trials = [touched(seed, "dead_cell", "flat_film", hold_s=[0.2, 15][seed % 2]) for seed in range(30)]
+    assert {(tuple(each.streams), tuple(each.flags)) for each in trials} == {(("haptic", "position"), ())}
+
+
+@pytest.mark.parametrize(
+    ("fault", "flag"),
+    [
+        ("mute_jaw", "mute_jaw"),
+        ("saturation", "saturation"),
+        ("wrong_rate", "wrong_rate"),
+        ("no_fruit", "no_contact"),
+    ],
+)
+def test_each_fault_of_the_haptic_films_gets_its_own_flag(fault, flag):
+    assert [list(touched(seed, fault).flags) for seed in range(4)] == [[flag]] * 4
+
+
+@pytest.mark.parametrize(("from_s", "words"), [(0, "felt nothing"), (1.2, "lost the fruit")])
+def test_haptic_films_that_feel_nothing_or_lose_the_fruit_are_flagged(from_s, words):
+    trial = touched(1, hold_s=2)
+    stream = trial.streams["haptic"]
+    values = np.where(np.array(stream.time_s)[:, None] < from_s, stream.values, 30).tolist()
+    trial.streams["haptic"] = Stream(time_s=stream.time_s, values=values)
+    assert words in find_faults(trial)["no_contact"]

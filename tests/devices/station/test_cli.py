@@ -69,6 +69,12 @@ def test_release_reaches_a_running_station_that_has_no_server(server, station, a
         (HEAD + '[[instruments]]\nport = "x"\ndriver = "absent:Driver"', "No module named 'absent'"),
         (HEAD + '[[instruments]]\nport = "x"\ndriver = "pathlib:Path"', "subclass of Instrument"),
         (HEAD + '[arm]\nport = "x"\ndialect = "newer"\npick = [1, 2]', "arm.pick: "),
+        (HEAD + 'balance.port = "x"', "balance.make: Field required"),
+        (HEAD + 'balance = { port = "x", make = "sbi", framing = "9X1" }', "balance.framing: "),
+        (HEAD + 'balance = { port = "x", make = "sbi" }', "has no gripper"),
+        (HEAD + 'simulated = true\nbalance = { port = "x", make = "sbi" }', "a simulator's socket://"),
+        (HEAD + 'folders = [{ name = "a", path = "." }]', "can't be the one with this file"),
+        (HEAD + 'folders = [{ name = "a", path = "x" }, { name = "b", path = "./x" }]', "have the path"),
         (HEAD + "simulatd = true", "simulatd: Extra inputs"),
         (HEAD.replace("http://", "") + "simulated = true", "server: "),
         (HEAD.replace("secret", "sé cret") + "simulated = true", "token: "),
@@ -87,3 +93,14 @@ def test_a_bad_set_up_is_one_clear_line(tmp_path, capsys, text, words):
     assert main(["release", "--config", str(path)]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert words in line
+
+
+def test_a_simulated_station_needs_only_the_base_dependencies():
+    program = """
+import sys
+sys.modules.update(dict.fromkeys(["PIL", "scipy", "fastapi", "sqlalchemy"]))
+from devices.station import cli, messages
+from devices.simulators.instant import record_grasp
+print(record_grasp(messages.Specimen(seed=1), messages.GraspSettings(), streams=["haptic"]).flags)
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "{}\n"

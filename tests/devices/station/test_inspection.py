@@ -2,6 +2,7 @@ import pytest
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
+from devices.simulators.balance import simulated_balance
 from devices.station import inspection
 from devices.station.cli import main
 
@@ -69,3 +70,20 @@ def test_with_no_configuration_ports_are_named_but_not_opened(monkeypatch, tmp_p
     gripper, board, other = out.splitlines()
     assert "gripper" in gripper and "sensor board" in board and "COM10: n/a; not recognised" in other
     assert "Can't read station.toml" in err
+
+
+def test_a_station_with_no_gripper_has_its_folders_and_its_balance_checked(server, tmp_path, capsys):
+    (tmp_path / "spectra").mkdir()
+    for name in ("T1_1.TXT", "T1_1.raw8", ".T1_2.txt"):
+        (tmp_path / "spectra" / name).touch()
+    with simulated_balance("and") as balance:
+        (path := tmp_path / "station.toml").write_text(
+            f'server = "{server.url}"\ntoken = "secret"\n'
+            f'balance = {{ port = "{balance.config.port}", make = "and" }}\n'
+            'folders = [{ name = "a", path = "spectra", patterns = ["*.txt"] }, { name = "b", path = "no" }]'
+        )
+        assert main(["check", "--config", str(path)]) == 1
+    there, gone, weight = capsys.readouterr().out.splitlines()[-3:]
+    assert there.startswith("ok      folder a") and there.endswith("heed: 1.")
+    assert gone.startswith("PROBLEM folder b") and "can't be read" in gone
+    assert weight.startswith("ok      balance: It reads 152.37 g")

@@ -83,7 +83,9 @@ def test_the_manuals_configuration_loads(tmp_path, configure):
     (path := tmp_path / "manual.toml").write_text(
         "".join(re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL))
     )
-    rig = load_config(path).rig
+    config = load_config(path)
+    rig = config.rig
+    assert (config.balance.make, [folder.name for folder in config.folders]) == ("mt-sics", ["spectra"])
     assert (list(rig.arm.poses), rig.board.line_baud) == (
         ["normal", "damaged", "unsure", "pick", "grasp"],
         250000,

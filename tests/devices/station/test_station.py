@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from devices.board.frames import Kind
+from devices.simulators import board
 from devices.simulators.instant import record_grasp
 from devices.simulators.rig import simulated_station
 from devices.station import journal, outbox
 from devices.station.errors import StationError
 from devices.station.messages import GraspSettings, Specimen
-from devices.station.rig import GripperConfig
+from devices.station.rig import BoardConfig, GripperConfig
 
 
 def test_a_grasp_is_recorded_as_the_instant_model_would(server, tmp_path):
@@ -153,3 +155,21 @@ def test_an_absent_gripper_is_named_and_fails_orders(server, start_station, simu
 def test_one_station_at_a_time_may_use_a_state_folder(start_station):
     with start_station(), pytest.raises(StationError, match="already running"), start_station():
         pass
+
+
+def test_an_order_for_a_stream_that_the_rig_lacks_moves_nothing(server, start_station, simulation, motions):
+    with start_station(replace(simulation.rig, board=BoardConfig(port=simulation.rig.board.port))):
+        server.until_ready()
+        failure = server.until_phase(server.order(streams=["haptic"]), "failed")
+    assert server.status.streams == ["pressure", "vibration", "position"]
+    assert ("gives no haptic" in failure.detail, failure.moved, motions()) == (True, False, [])
+
+
+def test_firmware_that_does_not_read_the_haptic_films_is_named(server, start_station, monkeypatch):
+    encode = board.frames.encode
+    monkeypatch.setattr(
+        board.frames, "encode", lambda frame: b"" if frame.kind is Kind.HAPTIC else encode(frame)
+    )
+    with start_station():
+        server.until(lambda: server.status and "sends no haptic readings" in (server.status.problem or ""))
+        assert not server.until_phase(server.order(streams=["haptic"]), "failed").moved
