@@ -6,12 +6,11 @@ from app.datasets.importing import BundleImport
 from app.datasets.schemas import NewDataset
 from app.studies.access import open_study
 from app.training.schemas import Recipe
-from app.training.service import list_runs
+from app.training.service import list_runs, models_for, paper_for
 from app.web.forms import Form
 from app.web.rendering import redirect, render
 from app.web.routing import Caller, accepts_up_to, page_router
 from ml.bundle import MAX_BYTES
-from ml.recipe import FAMILIES, PRESSURE, VIBRATION
 
 router = page_router()
 
@@ -46,9 +45,9 @@ def dataset_page(request: Request, call: Caller, dataset_id: Id) -> Response:
         study=study,
         dataset=dataset,
         runs=list_runs(call, study.row.slug, dataset_id=dataset.id),
-        models=[*FAMILIES, *(f"transformer:{stream['name']}" for stream in dataset.streams)],
+        models=models_for(dataset),
         usual=Recipe(),
-        has_paper_streams={PRESSURE, VIBRATION} <= {stream["name"] for stream in dataset.streams},
+        paper=paper_for(dataset),
     )
 
 

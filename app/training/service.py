@@ -14,10 +14,10 @@ from app.live import news
 from app.studies.access import OpenStudy, open_owner, open_study
 from app.training import results
 from app.training.models import Fit, Run
-from app.training.schemas import NewRun, RunView
+from app.training.schemas import PAPERS, NewRun, RunView
 from app.training.splitting import Labelled
 from ml.errors import Untrainable
-from ml.recipe import AUTO, MOST_AUTO_ROWS, ModelSpec
+from ml.recipe import AUTO, FAMILIES, MOST_AUTO_ROWS, ModelSpec
 
 
 def start(call: Call, new: NewRun) -> RunView:
@@ -28,6 +28,8 @@ def start(call: Call, new: NewRun) -> RunView:
         streams_read(model, dataset, field="models")
         if ModelSpec.parse(model).family == AUTO and dataset.rows > MOST_AUTO_ROWS:
             raise Refusal(f"auto takes at most {MOST_AUTO_ROWS:,} rows. Choose a network.", field="models")
+    if new.fine_tune and not any(_has_backbone(model, dataset) for model in models):
+        raise Refusal("None of these models has a backbone that can be fine-tuned.", field="fine_tune")
     data = Labelled.of(call.db, dataset.id)
     splits = range(1, 1 + (1 if data.follows_own_split(new) else new.splits))
     try:
@@ -99,15 +101,45 @@ def streams_read(model: str, dataset: Dataset, *, field: str) -> dict[str, int]:
     """The widths of the dataset's streams that the model reads."""
     streams = {stream["name"]: stream for stream in dataset.streams}
     try:
-        names = ModelSpec.parse(model).streams(list(streams))
+        spec = ModelSpec.parse(model)
+        names = spec.streams({name: stream["kind"] for name, stream in streams.items()})
     except Untrainable as error:
         raise Refusal(str(error), field=field) from error
     for name in names:
-        if streams[name]["kind"] != "series":
-            raise Refusal(f"{model} reads time series, and the stream {name} is not one.", field=field)
-        if not streams[name]["everywhere"]:
+        if spec.family != AUTO and not streams[name]["everywhere"]:
             raise Refusal(f"{model} needs the stream {name}, which some rows lack.", field=field)
     return {name: streams[name]["width"] for name in names}
+
+
+def models_for(dataset: Dataset) -> list[str]:
+    """Those that can be trained on it, and single streams where they differ from the whole."""
+    families = {family: read for family in FAMILIES if (read := _read_by(family, dataset))}
+    singles = [
+        model
+        for family in (AUTO, "transformer")
+        for stream in dataset.streams
+        if _read_by(model := f"{family}:{stream['name']}", dataset) not in ({}, families.get(family))
+    ]
+    return [*families, *singles]
+
+
+def paper_for(dataset: Dataset) -> str | None:
+    """The first whose whole experiment can be run on it."""
+    return next(
+        (name for name, models in PAPERS.items() if all(_read_by(one, dataset) for one in models)), None
+    )
+
+
+def _read_by(model: str, dataset: Dataset) -> dict[str, int]:
+    try:
+        return streams_read(model, dataset, field="models")
+    except Refusal:
+        return {}
+
+
+def _has_backbone(model: str, dataset: Dataset) -> bool:
+    has_images = any(stream["kind"] == "image" for stream in dataset.streams)
+    return has_images and bool(ModelSpec.parse(model).backbones)
 
 
 def require_streams(model: str, own: Dataset, widths: dict[str, int], field: str) -> None:

@@ -21,9 +21,6 @@ from ml.recipe import TOMATO_FUSION, ModelSpec, Schedule
 from ml.signals import Sample
 from ml.splits import Split
 
-# Given all 8,192 features, the fusion network learns the training photos by heart and little else.
-IMAGE_COMPONENTS = 16
-
 
 @dataclass(frozen=True, eq=False)
 class _Trained:
@@ -88,11 +85,11 @@ class Fitting:
         if isinstance(source, Encoded):
             branch, _ = self._encoder(source, values, report)
         features = branch.encoded(values, self._readout.n_outputs)
-        reduced = self.spec.family == TOMATO_FUSION and isinstance(source, Frozen)
         scaling = Scaling.of_features(
             features[self.split.train],
             share_unit=not isinstance(source, Region),
-            components=IMAGE_COMPONENTS if reduced else None,
+            # On all 8,192, its first layer would hold four in five of its weights.
+            reduce=self.spec.family == TOMATO_FUSION,
         )
         return replace(branch, feature_scaling=scaling), scaling.apply(features)
 

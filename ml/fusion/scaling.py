@@ -9,8 +9,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from ml.preprocessing import CLIP_SD
 
-# However many features a branch has, together they weigh no more than this many.
-MOST_WEIGHT = 64
+# Every branch has the total variance of this many standard features, so that none drowns another.
+BRANCH_WIDTH = 64
 Floats32 = NDArray[np.float32]
 
 
@@ -29,15 +29,16 @@ class Scaling:
         return cls(mean.astype(np.float32), _divisor(train.std(axis=axes), mean), np.ones((), np.float32))
 
     @classmethod
-    def of_features(cls, train: Floats32, *, share_unit: bool, components: int | None = None) -> Self:
+    def of_features(cls, train: Floats32, *, share_unit: bool, reduce: bool) -> Self:
+        """`reduce` keeps only the leading principal components of many features."""
         mean, sd = train.mean(axis=0), train.std(axis=0)
         if share_unit:
             # Scaled by its own SD, a feature that is nearly always zero would be all noise.
             sd = np.sqrt((sd**2 + np.mean(sd**2)) / 2)
-        whole = cls(mean, _divisor(sd, mean), np.array(min(1, np.sqrt(MOST_WEIGHT / len(mean))), np.float32))
-        if components is None or len(mean) <= MOST_WEIGHT:
+        whole = cls(mean, _divisor(sd, mean), np.array(np.sqrt(BRANCH_WIDTH / len(mean)), np.float32))
+        if not reduce or len(mean) <= BRANCH_WIDTH:
             return whole
-        _, _, axes = randomized_svd(whole.apply(train), min(components, len(train)), random_state=0)
+        _, _, axes = randomized_svd(whole.apply(train), min(BRANCH_WIDTH, len(train)), random_state=0)
         return cls(whole.mean, whole.sd, np.ascontiguousarray(axes.T * whole.weight, np.float32))
 
     def apply(self, values: NDArray[Any]) -> Floats32:
