@@ -14,7 +14,7 @@ from app.core.errors import Conflict, Problem, ReasonNeeded, Refusal
 from app.core.text import some_of
 from app.fruit.events import Event, Kind, voided_seqs
 from app.fruit.models import EventRow, Fruit
-from app.fruit.replay import Impossible, replay
+from app.fruit.replay import Impossible, Underivable, replay
 from app.fruit.state import Deviation, State
 from app.studies.access import OpenStudy
 from app.studies.models import Action
@@ -113,7 +113,9 @@ def check(
         try:
             state = replay(study.versions, past[fruit.id] + events)
         except Impossible as error:
-            impossible[error.field, str(error)][fruit.code] = None
+            is_hidden = study.blind and isinstance(error, Underivable)
+            cause = "has values that do not fit together; check them" if is_hidden else str(error)
+            impossible[error.field, cause][fruit.code] = None
             continue
         if fresh := _unexplained(fruit, past[fruit.id] + events, state):
             for deviation in fresh:

@@ -4,6 +4,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, JsonObject
+from app.protocols.schema import Capture
 from app.studies.models import InStudy
 
 
@@ -42,6 +43,11 @@ class Fruit(InStudy):
     version: Mapped[int]
     # While a grasp is pending or under way, nothing else may happen to the fruit.
     reserved_until: Mapped[datetime | None]
+
+    def missing_positions(self, step: Capture) -> list[int]:
+        return step.positions_but(
+            one["position"] for one in self.trials if one["step"] == step.key and one["good"]
+        )
 
 
 class EventRow(Base):

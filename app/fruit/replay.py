@@ -29,6 +29,10 @@ class Impossible(Exception):
         self.field = field
 
 
+class Underivable(Impossible):
+    """Its message quotes the fruit's other values."""
+
+
 def replay(versions: Sequence[Protocol], history: Sequence[Event]) -> State:
     """`versions` are the study's protocols and `history` the fruit's events, both oldest first."""
     events = in_force(history)
@@ -76,10 +80,9 @@ def _derive(protocol: Protocol, fields: dict[str, Value]) -> None:
                 fields[measure.key] = value
         except ValueError as error:
             sources = [one for key, one in protocol.measures.items() if key in measure.sources]
-            given = ", ".join(f"{one.label.lower()} {one.show(fields.get(one.key))}" for one in sources)
-            raise Impossible(
-                f"can't have {given}: {measure.label.lower()} {error}", sources[-1].key
-            ) from None
+            given = ", ".join(f"{one.label.lower()} ({one.show(fields.get(one.key))})" for one in sources)
+            message = f"can't have these values: {measure.label.lower()} {error}. It comes from {given}"
+            raise Underivable(message, sources[-1].key) from None
 
 
 class _Walk:

@@ -66,8 +66,7 @@ class State:
         return sum(stays, timedelta()) / timedelta(hours=1)
 
     def missing_positions(self, step: Capture) -> list[int]:
-        taken = {trial.position for trial in self.trials if trial.step == step.key and trial.good}
-        return [position for position in range(1, step.positions + 1) if position not in taken]
+        return step.positions_but(one.position for one in self.trials if one.step == step.key and one.good)
 
     def has_done(self, step: Step) -> bool:
         return not self.missing_positions(step) if isinstance(step, Capture) else step.key in self.begun

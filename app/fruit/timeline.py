@@ -94,10 +94,10 @@ def _details(protocol: Protocol, data: Mapping[str, Any], *, with_attributes: bo
         if data.get(name) is not None:
             parts.append(f"{name.replace('_', ' ')} {data[name]}")
     fields = data.get("fields", {})
-    for measure in (measure for measure in protocol.measures.values() if measure.key in fields):
-        parts.append(
-            f"{measure.label.lower()} {show_value(fields[measure.key])} {measure.unit or ''}".strip()
-        )
+    for _, measure in protocol.placed_measures():
+        if any(one.key in fields for one in measure.inputs):
+            values = " / ".join(show_value(fields.get(one.key, "–")) for one in measure.inputs)
+            parts.append(f"{measure.label.lower()} {values} {measure.unit or ''}".strip())
     if with_attributes:
         parts += [f"{name} {show_value(value)}" for name, value in data.get("attributes", {}).items()]
     return ", ".join(parts)

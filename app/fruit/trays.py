@@ -68,7 +68,11 @@ def list_trays(call: Call, slug: str) -> list[TrayView]:
         .group_by(Fruit.tray)
         .order_by(func.length(Fruit.tray), Fruit.tray)
     )
-    return [TrayView.model_validate(row._asdict()) for row in call.db.execute(query.limit(500))]
+    trays = [TrayView.model_validate(row._asdict()) for row in call.db.execute(query.limit(500))]
+    for tray in trays:
+        for keys in (tray.stages, tray.next_steps):
+            keys.sort(key=lambda key: study.protocol.order.get(key, -1))
+    return trays
 
 
 def _on_tray(study: OpenStudy, fruit: Sequence[Fruit], tray: str) -> dict[Fruit, dict[str, object]]:

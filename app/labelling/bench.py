@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from app.fruit import finding
-from app.fruit.models import Fruit
 from app.fruit.steps import labelling_step
 from app.labelling.photos import photos_of
 from app.protocols.fields import Measure
@@ -40,7 +39,8 @@ def scan(study: OpenStudy, step: Record, code: str) -> AtTheBench:
     if is_second or not readings:
         measures = [one for one in measures if not one.after_hours] or measures
     is_whole = not any(one.destructive and one.key in fruit.readings for one in study.protocol.records)
-    lacking = _lacking(study, fruit) if step.destructive and is_whole else []
+    captures = [one for one in study.protocol.steps if isinstance(one, Capture) and not one.optional]
+    lacking = [one for one in captures if step.destructive and is_whole and fruit.missing_positions(one)]
     return AtTheBench(
         id=fruit.id,
         code=fruit.code,
@@ -51,14 +51,3 @@ def scan(study: OpenStudy, step: Record, code: str) -> AtTheBench:
         due_at=fruit.due_at if fruit.stage == step.key else None,
         photos=list(photos_of(study, fruit)) if readings else [],
     )
-
-
-def _lacking(study: OpenStudy, fruit: Fruit) -> list[Capture]:
-    taken = {(trial["step"], trial["position"]) for trial in fruit.trials if trial["good"]}
-    return [
-        step
-        for step in study.protocol.steps
-        if isinstance(step, Capture)
-        and not step.optional
-        and any((step.key, position) not in taken for position in range(1, step.positions + 1))
-    ]

@@ -96,6 +96,9 @@ class Capture(BaseStep):
     files: FileKind | None = None
     """Set when the step takes files of this kind, which give its first stream."""
 
+    def positions_but(self, taken: Iterable[int]) -> list[int]:
+        return sorted(set(range(1, self.positions + 1)).difference(taken))
+
 
 class Record(BaseStep):
     kind: Literal["record"] = "record"

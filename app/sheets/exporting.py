@@ -14,7 +14,7 @@ from app.fruit import ledger
 from app.fruit.models import Fruit
 from app.protocols.fields import Measure, show_value
 from app.sheets import writing
-from app.sheets.headings import ATTRIBUTE_PREFIX, FRUIT_EXPORT, RECORD_EXPORT, Heading, Use
+from app.sheets.headings import ATTRIBUTE_PREFIX, FRUIT_EXPORT, RECORD_EXPORT, RESULT_PREFIX, Heading, Use
 from app.sheets.meanings import Subject
 from app.sheets.record_import import record_times, subject_for
 from app.sheets.writing import Written
@@ -41,17 +41,20 @@ def export(call: Call, slug: str, wanted: Export) -> Exported:
     subject = subject_for(study, wanted.step)
     attributes = [] if wanted.step else _attribute_names(study)
     uses = RECORD_EXPORT if wanted.step else FRUIT_EXPORT
+    results = [] if wanted.step else [one for one in study.protocol.results if one not in subject.measures]
+    keys = [measure.key for measure in (*subject.measures, *results)]
     mark = [Use.SIMULATED.value] if study.row.simulated else []
     headings = [
         *(use.value for use in uses),
         *(_heading(subject, measure) for measure in subject.measures),
+        *(RESULT_PREFIX + measure.heading for measure in results),
         *mark,
         *(_attribute_heading(subject, name) for name in attributes),
     ]
 
     def rows() -> Iterator[list[Written]]:
         for fruit, start in _with_times(study, wanted.step) if wanted.step else _with_places(study):
-            fields = [_cell(fruit.fields.get(measure.key)) for measure in subject.measures]
+            fields = [_cell(fruit.fields.get(key)) for key in keys]
             yield [*start, *fields, *["yes"] * len(mark), *map(_cell, map(fruit.attributes.get, attributes))]
 
     file = TemporaryFile()  # noqa: SIM115 (the reply closes it)
@@ -98,7 +101,8 @@ def _heading(subject: Subject, measure: Measure) -> str:
 
 
 def _attribute_heading(subject: Subject, name: str) -> str:
-    return ATTRIBUTE_PREFIX + name if subject.knows(name) or name.startswith(ATTRIBUTE_PREFIX) else name
+    is_mistakable = subject.knows(name) or name.startswith((ATTRIBUTE_PREFIX, RESULT_PREFIX))
+    return ATTRIBUTE_PREFIX + name if is_mistakable else name
 
 
 def _cell(value: object) -> Written:

@@ -27,6 +27,8 @@ FRUIT_EXPORT = (Use.CODE, Use.GROUP, Use.BATCH, Use.TRAY, Use.SLOT)
 RECORD_EXPORT = (Use.CODE, Use.TIME)
 # An export puts this before the name of an attribute that would be taken for something else.
 ATTRIBUTE_PREFIX = "attribute: "
+# And this before a derived value of a later step, which an import of the fruit leaves out.
+RESULT_PREFIX = "worked out: "
 
 NAMES = {
     Use.CODE: ("code", "fruit code", "fruit id", "sample id", "sample code", "id", "编号", "果实编号"),

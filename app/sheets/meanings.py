@@ -7,7 +7,16 @@ from functools import cached_property
 from app.core.errors import Refusal
 from app.protocols.fields import Measure, inputs_of, spread_of
 from app.protocols.schema import Protocol, Record
-from app.sheets.headings import ATTRIBUTE_PREFIX, LIKELY_CODES, LIKELY_GROUPS, NAMES, Heading, Use, words_of
+from app.sheets.headings import (
+    ATTRIBUTE_PREFIX,
+    LIKELY_CODES,
+    LIKELY_GROUPS,
+    NAMES,
+    RESULT_PREFIX,
+    Heading,
+    Use,
+    words_of,
+)
 from app.sheets.options import SheetOptions
 from app.sheets.table import Column, Table
 from app.sheets.units import stated_unit, units_like
@@ -78,6 +87,8 @@ def chosen_meanings(table: Table, subject: Subject, options: SheetOptions) -> di
 def understand(table: Table, subject: Subject, options: SheetOptions) -> dict[Column, Meaning]:
     """It may leave questions open, which `ask_what_is_open` then puts."""
     meanings = chosen_meanings(table, subject, options)
+    for column in (column for column in table.columns if column.heading.startswith(RESULT_PREFIX)):
+        meanings.setdefault(column, Use.SKIP)
     headings = {column: Heading.of(column.heading) for column in table.columns}
 
     def free() -> dict[Column, Heading]:

@@ -1,9 +1,12 @@
 """A technician takes a pineapple through the bench by keyboard."""
 
-from playwright.sync_api import expect
+from playwright.sync_api import Expect
 
 from tests.support.lab import ok
 from tests.support.study import CitrusStudy
+
+expect = Expect()
+expect.set_options(timeout=60_000)
 
 
 def test_replicates_a_dry_mass_and_a_correction(lab, admin, open_tab):

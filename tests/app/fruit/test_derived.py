@@ -53,6 +53,15 @@ def test_a_code_and_sizes_are_enough_to_register(lab, admin, protocol):
     assert (study.fruit("A2")["mass_g"], study.fruit("A2")["diameter_mm"]) == (950, 110)
 
 
+def test_a_tomato_is_led_to_its_files_and_to_the_gripper_and_not_to_a_snapshot(lab, admin):
+    study = CitrusStudy(lab, admin, protocol="tomato-maturity")
+    study.register("T1", group=None)
+    ok(study.move("T1", step="acclimation", hours_ago=13))
+    actions = admin.pages.get(study.page_of("T1")).html.select_one('[aria-label="Actions"]')
+    links = [link["href"].removeprefix(study.url) for link in actions.select("a")]
+    assert (links, actions.select("details[open]")) == (["/captures", "/grasp?fruit=T1"], [])
+
+
 def test_each_variety_is_spread_evenly_over_the_groups(lab, admin):
     study = CitrusStudy(lab, admin, protocol="pineapple-thermal")
     fruit = [{"code": f"P{n}", "variety": ["MD2", "Morris", "Josapine"][n % 3]} for n in range(27)]
@@ -97,10 +106,12 @@ def test_a_fruit_is_due_and_unfinished_until_its_dry_mass_is_in(lab, study):
     assert (study.fruit("P1")["stage"], study.fruit("P1")["moisture_pct"], due()) == ("done", 87.5, [])
 
 
-def test_a_blind_technician_can_add_a_later_value(study):
+def test_a_blind_technician_adds_a_later_value_and_is_not_told_the_others(study):
     ok(record(study, "moisture", WET))
-    dry = {"fruit": "P1", "step": "moisture", "fields": {"dry_g": 11}}
-    ok(study.member("technician", blind=True).api.post(f"{study.url}/records", json=dry))
+    blind, dry = study.member("technician", blind=True), {"fruit": "P1", "step": "moisture"}
+    refused = blind.api.post(f"{study.url}/records", json=dry | {"fields": {"dry_g": 15}})
+    assert refused.json()["detail"] == "P1 has values that do not fit together; check them."
+    ok(blind.api.post(f"{study.url}/records", json=dry | {"fields": {"dry_g": 11}}))
     assert study.fruit("P1")["moisture_pct"] == 75
 
 
@@ -114,6 +125,9 @@ def test_a_sheet_gives_derived_values_out_and_takes_only_their_inputs_back(study
     assert (row["Wet sample (g)"], row["Moisture (%)"]) == ("4", "")
     assert ok(send(study, "records", sheet.replace(b",4,,", b",4,11,"), step="moisture"))["imported"] == 1
     assert study.fruit("P1")["moisture_pct"] == 75
+    fruit = study.api.get(f"{study.url}/export", params={"format": "csv"}).content
+    assert next(csv.DictReader(StringIO(fruit.decode("utf-8-sig"))))["worked out: Brix (%)"] == "12.6"
+    assert ok(send(study, "fruit", fruit))["unchanged"] == 2
     only_the_mean = b"code,Brix 1,Brix 2,Brix 3,Brix\nP1,12,12.5,13.3,12.6\nP2,,,,11\n"
     assert (
         "Cell E3 is worked out, and can't be typed" in send(study, "records", only_the_mean, step="brix").text

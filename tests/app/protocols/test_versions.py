@@ -4,6 +4,10 @@ from datetime import datetime, timedelta
 import pytest
 from sqlalchemy import select, text
 
+from app.protocols.changes import changes
+from app.protocols.schema import Protocol
+from app.protocols.shipped import shipped
+from app.protocols.usage import Usage, harms
 from app.studies.models import Action
 from tests.support.lab import eventually, ok
 
@@ -210,3 +214,13 @@ def test_an_amendment_and_a_station_that_stores_a_trial_do_not_deadlock(study):
         wait_for_blocked(study.lab, 2)
     ok(stored.result())
     assert ok(amended.result())["version"] == 2
+
+
+def test_a_capture_keeps_its_kind_of_file_once_it_has_been_taken():
+    old = shipped()["tomato-maturity"]
+    body = old.model_dump()
+    body["steps"][1]["files"] = "thermal"
+    new = Protocol.model_validate(body)
+    assert harms(old, new, Usage(steps={"spectrum": 1})) == []
+    assert [one.field for one in harms(old, new, Usage(steps={"photo": 1}))] == ["protocol.steps.1.files"]
+    assert changes(old, new) == ["Photo: kind of file was photos, is now thermal images"]
