@@ -57,7 +57,9 @@ def open_file(study: OpenStudy, arrival: Arrival, options: FileOptions, preceden
     try:
         step = _step_for(study.protocol, name, file.data)
         assert step.files
-        readings = _one_channel(read_file(file.data, step.files, options=options), step, precedents)
+        readings = _one_channel(
+            read_file(file.data, step.files, options=options, name=name), step, precedents
+        )
         if readings[0].facts.get("simulated") and not study.row.simulated:
             raise Refusal("It is simulated, and can't enter a study of real fruit.")
     except Refusal as refusal:
@@ -95,7 +97,7 @@ def _one_channel(readings: list[Reading], step: Capture, precedents: Precedents)
     if len(readings) == 1 or readings[0].code is not None:
         return readings
     if all(share_a_grid(reading.signal, readings[0].signal) for reading in readings):
-        raise Refusal(f"It holds {len(readings):,} scans, but no column that names their fruit.")
+        raise Refusal(f"It holds {len(readings):,} scans. Which column names their fruit?", field="code")
     precedent = precedents.of(step)
     if used := [one for one in readings if precedent and share_a_grid(one.signal, precedent[0])]:
         return used[:1]

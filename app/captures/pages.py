@@ -43,7 +43,7 @@ def captures_page(request: Request, call: Caller, slug: Code, shown: Annotated[_
         "captures/captures.html",
         study=study,
         shown=shown,
-        answers=shown.model_dump(include=set(Handling.model_fields)),
+        answers=_answers(shown),
         grid=grid(study, shown),
         waiting=files,
         counts=Counter(outcome.status for _, outcome in files),
@@ -98,4 +98,10 @@ def switch_lamp_on(request: Request, call: Caller, form: Form, slug: Code) -> Re
 
 def _previewed(request: Request, study: OpenStudy, handling: Handling) -> Response:
     waiting.preview(study, handling)
-    return redirect(request, with_query(f"{study.url}/captures", handling.model_dump()))
+    return redirect(request, with_query(f"{study.url}/captures", _answers(handling)))
+
+
+def _answers(handling: Handling) -> dict[str, object]:
+    """Those that were given. The page takes one column for the fruit."""
+    given = handling.model_dump(include=set(Handling.model_fields), exclude_defaults=True)
+    return given | ({"code": handling.code[0]} if handling.code else {})

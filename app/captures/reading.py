@@ -114,7 +114,7 @@ def _wrong_kind(found: FileKind, wanted: Sequence[FileKind]) -> Refusal:
 def _kinds_of_table(data: bytes) -> list[FileKind]:
     if tables.AVASOFT.encode() in data[:1000]:
         return ["spectrum"]
-    options = FileOptions()
+    options = FileOptions(last_row=tables.ROWS_SEARCHED)
     grid = tables.grid_of(data, options)
     header = scan_rows.find_header(grid, options)
     # A series may have numbered channels too, but few, and an image's columns have bare numbers.

@@ -142,7 +142,9 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=_DETECTED).best()
+        # Its ranking takes a lone “°” among digits for Chinese, but bytes are not valid UTF-8 by chance.
+        matches = from_bytes(data, cp_isolation=_DETECTED)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         encoding = match.encoding if match else "utf_8"
     try:
         text = data.decode(encoding)

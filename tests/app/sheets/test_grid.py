@@ -93,3 +93,10 @@ def test_an_open_quote_does_not_swallow_rows():
 def test_any_bytes_give_a_rectangle_or_a_refusal(start, rest):
     with suppress(Refusal):
         assert len(set(map(len, read_grid(start + rest).rows))) == 1
+
+
+@pytest.mark.parametrize("rows", [1, 30])
+@pytest.mark.parametrize("sign", "−°×é")
+def test_utf_8_with_a_single_sign_is_read_as_typed(sign, rows):
+    text = "code,mass\n" + "".join(f"A{n},1{n}.5\n" for n in range(rows)) + f"B{sign}1,12\n"
+    assert read_grid(text.encode()).rows[-1] == [f"B{sign}1", "12"]
