@@ -76,9 +76,9 @@ def _surface(planes: NDArray[np.float32], mask: Mask) -> list[Any]:
 
 
 def _quantiles(values: NDArray[Any]) -> NDArray[Any]:
-    return np.sort(values)[:, (SHARES * (values.shape[1] - 1)).round().astype(int)]
+    return np.asarray(np.sort(values)[:, (SHARES * (values.shape[1] - 1)).round().astype(int)])
 
 
 def _resized(image: NDArray[Any]) -> NDArray[Any]:
     rows, columns = (np.arange(SIDE_PX) * side // SIDE_PX for side in image.shape[:2])
-    return image[rows[:, None], columns]
+    return np.asarray(image[rows[:, None], columns])

@@ -70,7 +70,8 @@ class Layout:
     def readers(self) -> list[tuple[Recording | SpectrumLayout | ImageLayout, list[str]]]:
         """With the streams that each reads: the time series together, and every other by itself."""
         series = [stream.name for stream in self.recording.streams]
-        return [(self.recording, series), *((one, [one.name]) for one in (*self.images, *self.spectra))]
+        others: list[SpectrumLayout | ImageLayout] = [*self.images, *self.spectra]
+        return [(self.recording, series), *((one, [one.name]) for one in others)]
 
     def held(self, samples: Sequence[Sample]) -> list[frozenset[str]]:
         """Each row's streams, of those that the model reads."""

@@ -1,7 +1,7 @@
 """Fits the ensemble to the features of the rows whose labels it may see."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,6 +25,7 @@ REACHES = (1.0, 8.0)  # of a radial kernel, in mean squared distances between ro
 Blocks = tuple[Block, ...]
 Fitted = tuple[Learner, Floats]
 """A learner, and its evidence for each of its rows with that fruit held out."""
+Method = Callable[["_Teacher", Blocks, Mask], Fitted]
 
 
 def learn(
@@ -44,7 +45,7 @@ def learn(
     streams = frozenset().union(*instruments)
     names = np.array(sorted(streams))
     holds = np.array([[name in row for name in names] for row in held])
-    has = {block: holds[:, np.isin(names, list(block.needs))].all(axis=1) for block in columns}
+    has = {block: np.array([block.needs <= row for row in held]) for block in columns}
     scaler = Scaler.fit(table, columns, has)
     teacher = _Teacher(scaler.apply(table), columns, has, targets, fruit, np.random.default_rng(seed))
     teams = [streams, *instruments, Counter(held).most_common(1)[0][0]]
@@ -52,8 +53,8 @@ def learn(
     for method, blocks in _plan(columns, teams):
         needed = np.isin(names, [name for block in blocks for name in block.needs])
         if are_enough(holds[:, needed], fruit):
-            rows = holds[:, needed].all(axis=1)
-            learner, held_out = getattr(teacher, method)(blocks, rows)
+            rows = np.asarray(holds[:, needed].all(axis=1))
+            learner, held_out = method(teacher, blocks, rows)
             learners.append(learner)
             needs.append(needed)
             spare.append(blocks[0].role == "spare")
@@ -67,7 +68,7 @@ def learn(
     return ensemble, scores
 
 
-def _plan(columns: Columns, teams: Sequence[Streams]) -> list[tuple[str, Blocks]]:
+def _plan(columns: Columns, teams: Sequence[Streams]) -> list[tuple[Method, Blocks]]:
     """Which method learns from which blocks. A team is streams that get a ridge and a forest together."""
     linear = [(block,) for block in columns if block.role == "linear"]
     radial = [(block,) for block in columns if block.role == "radial"]
@@ -82,10 +83,14 @@ def _plan(columns: Columns, teams: Sequence[Streams]) -> list[tuple[str, Blocks]
         *(tuple(b for b in usual if (b.stream, b.needs) == own) for own in fewest.items()),
         *(tuple(other for other in spare if other.stream == block.stream) for block in spare),
     ]
-    plan = {"ridge": ridges, "narrow_ridge": linear, "pls": linear, "radial": radial, "forest": together}
-    return [
-        (method, blocks) for method, choices in plan.items() for blocks in dict.fromkeys(choices) if blocks
-    ]
+    plan: dict[Method, Sequence[Blocks]] = {
+        _Teacher.ridge: ridges,
+        _Teacher.narrow_ridge: linear,
+        _Teacher.pls: linear,
+        _Teacher.radial: radial,
+        _Teacher.forest: together,
+    }
+    return [(method, blocks) for method in plan for blocks in dict.fromkeys(plan[method]) if blocks]
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,5 +66,5 @@ def _solve(
     held_out = targets - errors[penalty]
     # Leaving a fruit out moves the mean target away from its own, which would give its label away.
     for rows, _ in stacks:
-        held_out[rows] += centred[rows].sum(axis=1, keepdims=True) / (count - rows.shape[1])
+        held_out[rows] += centred[rows].sum(axis=1, keepdims=True) / (count - len(rows.T))
     return projected / (values + penalty)[:, None], held_out

@@ -93,7 +93,7 @@ class Recording:
             return self._spare_blocks(sample)
         window_s, aligned = self.window_s(sample), (PRESSURE,) * self.align_on_contact
         names = [stream.name for stream in self.streams if stream.name in sample]
-        blocks = {}
+        blocks: dict[Block, Parts] = {}
         for stream in (stream for stream in self.streams if stream.name in sample):
             signal, others = sample[stream.name], [name for name in names if name != stream.name]
             frames = stream.frames(signal, window_s)
@@ -111,7 +111,7 @@ class Recording:
 
     def _spare_blocks(self, sample: Sample) -> dict[Block, Parts]:
         """Without the pressure there is no contact to align on, so these read the whole recording."""
-        blocks = {}
+        blocks: dict[Block, Parts] = {}
         for stream in self.streams:
             if self.align_on_contact and stream.name != PRESSURE and stream.name in sample:
                 frames = stream.frames(sample[stream.name], window_s(sample, [stream.name], None))
