@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.signal import savgol_filter
 
 from ml.auto.blocks import Block, Found
@@ -19,6 +20,7 @@ MAX_CHANNELS = 400  # neighbours are averaged down to this; a fruit's bands are 
 SMOOTHING_SHARE = 0.05  # of the channels, in a Savitzky-Golay window
 DARK_SHARE = 0.005  # of the usual peak; below it a logarithm would only magnify noise
 EDGE_SHARE = 0.005  # of the range may be lacking at each end, as after a recalibration
+NOISY = 5  # times the median channel's noise
 COARSEST = 4  # times the spacing that the model reads; interpolation can't bring back a band
 
 
@@ -31,9 +33,10 @@ class SpectrumLayout:
 
     @classmethod
     def fit(cls, name: str, signals: Sequence[Signal]) -> Self:
-        """On the commonest grid."""
+        """On the commonest grid, without its noisy ends."""
         grids = Counter(np.asarray(signal.wavelength_nm, np.float64).tobytes() for signal in signals)
         grid_nm = np.frombuffer(grids.most_common(1)[0][0])
+        grid_nm = grid_nm[_quiet_range(_interpolated(signals, grid_nm))]
         return cls(name, tuple(grid_nm.tolist()), tuple(np.median(_on_grid(signals, grid_nm), 0).tolist()))
 
     def fault(self, signal: Signal) -> str | None:
@@ -78,11 +81,24 @@ class SpectrumLayout:
         return blocks
 
 
+def _interpolated(signals: Sequence[Signal], grid_nm: Floats) -> Floats:
+    return np.array([np.interp(grid_nm, np.asarray(one.wavelength_nm), one.values[:, 0]) for one in signals])
+
+
 def _on_grid(signals: Sequence[Signal], grid_nm: Floats) -> Floats:
-    spectra = [
-        np.interp(grid_nm, np.asarray(signal.wavelength_nm), signal.values[:, 0]) for signal in signals
-    ]
-    return decimate(np.transpose(spectra), -(-len(grid_nm) // MAX_CHANNELS)).T
+    return decimate(_interpolated(signals, grid_nm).T, -(-len(grid_nm) // MAX_CHANNELS)).T
+
+
+def _quiet_range(spectra: Floats) -> slice:
+    """Where a lamp gives no light, a ratio to the white reference is wild, and would swamp SNV and PLS."""
+    window = int(SMOOTHING_SHARE * spectra.shape[1])
+    if window < 3:
+        return slice(None)
+    own = spectra - np.median(spectra, axis=0)
+    # A second difference has √6 times the noise of one channel, and little of a band.
+    noise = median_filter(np.abs(np.diff(own, 2)).mean(axis=0) / np.sqrt(6), window)
+    quiet = np.flatnonzero(noise <= max(NOISY * np.median(noise), np.median(np.abs(own).mean(axis=0)) / 4))
+    return slice(quiet[0], quiet[-1] + 3)
 
 
 def _snv(spectra: Floats) -> Floats:

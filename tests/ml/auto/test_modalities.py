@@ -80,6 +80,19 @@ def test_a_spectrum_on_a_finer_and_wider_grid_is_interpolated(brix):
     assert brix[1].model.predict([{"nir": finer}])[0, 0] == pytest.approx(10, abs=0.5)
 
 
+def test_the_ends_where_the_lamp_is_dark_are_left_out():
+    rng = np.random.default_rng(5)
+    grid_nm, values = np.linspace(300, 1100, 101), rng.uniform(8, 16, 100)
+    noise = np.where((grid_nm < 400) | (grid_nm > 1050), 1.0, 0.0)[:, None]
+    ratios = [
+        spectrum(rng, one / 500, grid_nm).values + noise * rng.standard_cauchy((101, 1)) for one in values
+    ]
+    result = fit([{"nir": Signal(ratio, wavelength_nm=grid_nm)} for ratio in ratios], values.tolist())
+    read_nm = result.model.layout.spectra[0].wavelength_nm
+    assert (read_nm[0], read_nm[-1]) == (404, 1044)
+    assert result.outputs[SPLIT.test, 0] == pytest.approx(values[SPLIT.test], abs=0.5)
+
+
 def test_a_failed_scan_is_not_extrapolated_without_end(brix):
     spiked = Signal(np.where(GRID_NM == 910, 1e6, 0.0)[:, None], wavelength_nm=GRID_NM)
     assert 0 < brix[1].model.predict([{"nir": spiked}])[0, 0] < 24
