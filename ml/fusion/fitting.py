@@ -11,7 +11,7 @@ from ml.contact import window_s
 from ml.fit import Epoch, Fit, Labels, OnEpoch, OnWork
 from ml.fusion.model import Branch, FusionModel
 from ml.fusion.scaling import Floats32, Scaling
-from ml.fusion.sources import Encoded, Frozen, Haptic, Region, Source, Values, sources_of
+from ml.fusion.sources import Encoded, Frozen, Haptic, Region, Source, Spectrum, Values, sources_of
 from ml.networks.architectures import Design
 from ml.networks.fitting import train
 from ml.networks.heads import head_of
@@ -96,7 +96,9 @@ class Fitting:
     def _encoder(self, source: Encoded, values: Values, on_epoch: OnEpoch) -> tuple[Branch, _Trained]:
         branch = Branch(source)
         if not isinstance(source, Frozen):
-            scaling = Scaling.of_steps(values[self.split.train], each_step=not isinstance(source, Haptic))
+            scaling = Scaling.of_steps(
+                values[self.split.train], centre_each_step=isinstance(source, Spectrum)
+            )
             branch = Branch(source, scaling)
         design = source.encoder(values.shape[1:], self._readout.n_outputs)
         trained = self._train(design, branch.inputs(values), on_epoch)

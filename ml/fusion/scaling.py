@@ -22,11 +22,11 @@ class Scaling:
     """One factor for all, or a (features, components) projection."""
 
     @classmethod
-    def of_steps(cls, train: NDArray[Any], *, each_step: bool) -> Self:
-        """For (rows, steps, channels). A band has its own statistics; a moment shares its channel's."""
-        axes = 0 if each_step else (0, 1)
-        mean = train.mean(axis=axes)
-        return cls(mean.astype(np.float32), _divisor(train.std(axis=axes), mean), np.ones((), np.float32))
+    def of_steps(cls, train: NDArray[Any], *, centre_each_step: bool) -> Self:
+        """For (rows, steps, channels). A channel's steps share one SD, so that its quiet ones stay quiet."""
+        mean = train.mean(axis=0 if centre_each_step else (0, 1))
+        sd = np.sqrt(np.mean((train - mean) ** 2, axis=(0, 1)))
+        return cls(mean.astype(np.float32), _divisor(sd, train.mean(axis=(0, 1))), np.ones((), np.float32))
 
     @classmethod
     def of_features(cls, train: Floats32, *, share_unit: bool, reduce: bool) -> Self:

@@ -61,7 +61,7 @@ class TunedBlock(Encoder):
     compiled = False  # XLA's convolutions are slower on a CPU.
 
     def encode(self, x: Tensor) -> Tensor:
-        maps = _LastBlock(self.weights)(x)
+        maps = LastBlock(self.weights)(x)
         return layers.GlobalAveragePooling2D()(maps) if self.pooled else layers.Flatten()(maps)
 
     def decide(self, features: Tensor) -> Tensor:
@@ -72,7 +72,7 @@ def batch_norm(x: Tensor) -> Tensor:
     return layers.BatchNormalization(momentum=NORM_MOMENTUM)(x)
 
 
-class _LastBlock(layers.Layer):  # type: ignore[misc]
+class LastBlock(layers.Layer):  # type: ignore[misc]
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         plan, self._names, self._pairs = backbones.PLANS[weights.backbone], [], []

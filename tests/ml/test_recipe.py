@@ -39,6 +39,21 @@ def test_a_model_reads_the_named_stream_else_the_papers_else_all(text, available
     assert ModelSpec.parse(text).streams(dict.fromkeys(available, "series")) == read
 
 
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("cnn", ["touch"]),
+        ("spectrum_cnn", ["nir"]),
+        ("pineapple_fusion", ["side", "top"]),
+        ("vgg16:top", ["top"]),
+        ("tomato_fusion", ["nir", "side", "top", "touch"]),
+    ],
+)
+def test_a_model_reads_the_streams_of_its_kinds(text, read):
+    kinds = {"top": "image", "side": "image", "nir": "spectrum", "touch": "series"}
+    assert ModelSpec.parse(text).streams(kinds) == read
+
+
 def test_an_absent_stream_is_refused():
     with pytest.raises(Untrainable, match=r"no stream 'vibration'\. It has force"):
         ModelSpec.parse("cnn:vibration").streams({"force": "series"})
