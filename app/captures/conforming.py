@@ -1,11 +1,13 @@
 """A step's captures must be alike, or no dataset could hold them together."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import select
 
 from app.captures.scans import Scan
+from app.core.database import JsonObject
 from app.core.errors import Refusal
 from app.core.text import plural
 from app.fruit.models import Fruit
@@ -17,6 +19,17 @@ from ml.signals import Signal
 # An export rounds the wavelengths that its binary file holds in full.
 _ROUNDING_NM = 0.051
 _QUANTITIES = {"ratio": "a share of the white reference", "unknown": "values without references"}
+# Fruit differ by a few times, and a percentage from a share by a hundred.
+_MOST_TIMES_APART = 20
+
+
+class Precedent(NamedTuple):
+    signal: Signal
+    details: JsonObject
+
+    @property
+    def quantity(self) -> str:
+        return str(self.details.get("quantity", "unknown"))
 
 
 class Precedents:
@@ -24,10 +37,9 @@ class Precedents:
 
     def __init__(self, study: OpenStudy) -> None:
         self._study = study
-        self._by_step: dict[str, tuple[Signal, str | None] | None] = {}
+        self._by_step: dict[str, Precedent | None] = {}
 
-    def of(self, step: Capture) -> tuple[Signal, str | None] | None:
-        """Its signal, and for a spectrum its quantity."""
+    def of(self, step: Capture) -> Precedent | None:
         if step.key not in self._by_step:
             self._by_step[step.key] = self._stored(step)
         return self._by_step[step.key]
@@ -35,22 +47,33 @@ class Precedents:
     def conform(self, scan: Scan) -> None:
         if (precedent := self.of(scan.step)) is None:
             return
-        earlier, quantity = precedent
+        earlier = precedent.signal
         if earlier.wavelength_nm is not None:
             scan.signal = on_grid_of(earlier, scan.signal)
-            if quantity != (own := scan.details["quantity"]):
+            if precedent.quantity != (own := scan.details["quantity"]):
                 raise Refusal(
                     f"It holds {_QUANTITIES[own]}, and the study's earlier spectra hold "
-                    f"{_QUANTITIES[str(quantity)]}."
+                    f"{_QUANTITIES[precedent.quantity]}."
+                )
+            least, most = sorted(np.percentile(np.abs(one.values), 75) for one in (earlier, scan.signal))
+            if most > _MOST_TIMES_APART * least > 0 and not scan.flags:
+                scan.flags["scale"] = (
+                    f"Its values and the study's first spectrum's are {most / least:,.0f} times apart, "
+                    "so their units may differ."
                 )
         elif _form(earlier) != _form(scan.signal):
             raise Refusal(f"It has {_form(scan.signal)}, and the study's earlier ones have {_form(earlier)}.")
+        usual, channels = (details.get("channels", []) for details in (precedent.details, scan.details))
+        if channels != usual and sorted(channels) == sorted(usual):
+            raise Refusal(
+                f"Put its columns in the order of the study's earlier ones: {', '.join(usual):.200}."
+            )
 
     def note(self, scan: Scan) -> None:
         if not scan.flags and self.of(scan.step) is None:
-            self._by_step[scan.step.key] = scan.signal, scan.details.get("quantity")
+            self._by_step[scan.step.key] = Precedent(scan.signal, scan.details)
 
-    def _stored(self, step: Capture) -> tuple[Signal, str | None] | None:
+    def _stored(self, step: Capture) -> Precedent | None:
         db, wanted = self._study.call.db, {"step": step.key, "good": True}
         query = select(Fruit.trials).where(
             Fruit.study_id == self._study.row.id, Fruit.trials.contains([wanted])
@@ -59,7 +82,7 @@ class Precedents:
         for link in (link for link in links if wanted.items() <= link.items()):
             [trial] = storage.find(db, [link["id"]]).values()
             if signal := next(storage.signals_of(db, [trial])).get(step.streams[0]):
-                return signal, trial.details.get("quantity", "unknown")
+                return Precedent(signal, trial.details)
         return None
 
 

@@ -2,9 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-
-from sqlalchemy import select
+from dataclasses import dataclass, replace
 
 from app.blobs import store
 from app.captures import journal, placing
@@ -12,6 +10,7 @@ from app.captures.conforming import Precedents
 from app.captures.dating import capture_time
 from app.captures.opening import OpenedFile, open_file
 from app.captures.references import References
+from app.captures.repeats import Earlier, Repeats
 from app.captures.scans import Scan
 from app.captures.schemas import Arrival, Handling, Outcome
 from app.core.errors import Refusal
@@ -22,13 +21,11 @@ from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
 from app.studies.access import OpenStudy
 from app.trials import storage
-from app.trials.models import FINGERPRINT, Trial
 
 __all__ = ["Arrival", "Outcome", "take_files"]
 
 _FILES_AT_A_TIME = 48
 _BYTES_AT_A_TIME = 16 * 2**20
-_Place = tuple[str, int]
 
 
 def take_files(
@@ -63,25 +60,30 @@ class _Intake:
         self.study, self.handling, self.witnessed, self.is_preview = study, handling, witnessed, is_preview
         self.db = study.call.db
         self.precedents, self.references = Precedents(study), References(study, is_preview=is_preview)
-        self.places: dict[str, dict[_Place, int | None]] = defaultdict(dict)
-        """By fingerprint: the fruit and positions that it was stored for, and the trial of each."""
+        self.repeats = Repeats(study)
 
     def take(self, arrivals: Sequence[Arrival]) -> list[Outcome]:
         files = [open_file(self.study, arrival, self.handling, self.precedents) for arrival in arrivals]
-        self.recall([scan for file in files for scan in file.scans])
+        self.repeats.recall([scan for file in files for scan in file.scans])
         codes = list(
             {code for file in files for scan in file.scans for code in placing.possible_codes(file, scan)}
         )
         fruit = finding.match_codes(codes, finding.lock_where(self.study, finding.has_any_code(codes)))
         matches: dict[Fruit, list[_Match]] = defaultdict(list)
-        for file in files:
-            turns: Counter[str] = Counter()
-            for scan in file.scans:
-                try:
-                    if found := self.match(file, scan, fruit, turns):
-                        matches[found[0]].append(_Match(file, scan, found[1]))
-                except Refusal as refusal:
-                    file.causes.append(refusal)
+        # A table may end with its references, and a fruit's name may sort before theirs.
+        samples = [
+            (file, scan)
+            for file in files
+            for scan in file.scans
+            if not self.take_reference(file, scan, fruit)
+        ]
+        turns: dict[OpenedFile, Counter[str]] = defaultdict(Counter)
+        for file, scan in samples:
+            try:
+                if found := self.match(file, scan, fruit, turns[file]):
+                    matches[found[0]].append(_Match(file, scan, found[1]))
+            except Refusal as refusal:
+                file.causes.append(refusal)
         self.link(matches)
         # A file's own references are kept even if its spectrum is refused, and they name the file.
         kept = (
@@ -92,48 +94,62 @@ class _Intake:
         store.put_many(self.db, () if self.is_preview else (file.data for file in kept))
         return [file.conclude(is_preview=self.is_preview) for file in files]
 
-    def recall(self, scans: Sequence[Scan]) -> None:
-        stored = select(Trial.id, FINGERPRINT, Trial.details["named"]).where(
-            Trial.study_id == self.study.row.id,
-            FINGERPRINT.in_({scan.details["fingerprint"] for scan in scans}),
-        )
-        for trial_id, found, named in self.db.execute(stored) if scans else ():
-            if named:
-                self.places[found][named["fruit"], named["position"]] = trial_id
-
     def match(
         self, file: OpenedFile, scan: Scan, fruit: dict[str, Fruit], turns: Counter[str]
     ) -> tuple[Fruit, int] | None:
-        """None for a reference, and for a scan that is stored already."""
-        if role := placing.reference_role(file, scan, fruit):
-            self.take_reference(file, scan, role)
-            return None
+        """None for a scan that is stored already."""
         outcome, (owner, position) = file.outcome, placing.place_of(file, scan, fruit, turns)
         if not file.is_table:
             outcome.fruit, outcome.position = owner.code, position
-        places = self.places[scan.details["fingerprint"]]
-        if (owner.code, position) in places:
-            outcome.trial = outcome.trial or places[owner.code, position]
+        scan.read_fields(self.study.protocol)
+        # Without a column of positions, a row's turn changes when a row above it is taken out.
+        is_by_turn = file.is_table and scan.reading.position is None
+        earlier = self.repeats.find(scan, owner, None if is_by_turn else position)
+        if earlier and not self.has_better_references(scan, owner, earlier):
+            outcome.trial = outcome.trial or earlier.trial_id
+            if not scan.fields.items() <= earlier.fields.items():
+                file.remarks.append("Stored scans keep their first values. Import new ones as a sheet.")
             return None
-        if places and not file.is_table:
-            code, at = next(iter(places))
-            raise Refusal(f"It is a copy of what came for {code} at position {at}.")
-        if scan.step.files == "spectrum":
-            precedent = self.precedents.of(scan.step)
-            self.references.calibrate(scan, if_possible=not precedent or precedent[1] == "ratio")
+        if not (earlier or file.is_table):
+            self.repeats.refuse_copy(scan)
+        self.calibrate(scan)
         self.precedents.conform(scan)
+        if not file.is_table and self.repeats.came_in_another_format(scan, owner, position):
+            file.remarks.append("This capture came already, in another format.")
+            return None
         self.precedents.note(scan)
-        scan.details["named"] = {"fruit": owner.code, "position": position}
-        places[owner.code, position] = None
+        self.repeats.note(scan, owner, position)
         return owner, position
 
-    def take_reference(self, file: OpenedFile, scan: Scan, role: str) -> None:
+    def calibrate(self, scan: Scan) -> None:
+        if scan.step.files == "spectrum":
+            precedent = self.precedents.of(scan.step)
+            self.references.calibrate(scan, if_possible=not precedent or precedent.quantity == "ratio")
+
+    def has_better_references(self, scan: Scan, owner: Fruit, earlier: Earlier) -> bool:
+        """A spectrum that failed a check is taken again if it passes with references that came since."""
+        has_failed = any(link["id"] == earlier.trial_id and not link["good"] for link in owner.trials)
+        if not (has_failed and earlier.details["flags"] and "white" in earlier.details):
+            return False
+        self.calibrate(again := replace(scan, details=dict(scan.details), flags={}))
+        are_new = any(again.details.get(role) != earlier.details[role] for role in ("dark", "white"))
+        return are_new and not again.flags
+
+    def take_reference(self, file: OpenedFile, scan: Scan, fruit: dict[str, Fruit]) -> bool:
+        """False for a scan that is left to be matched with a fruit."""
+        try:
+            if not (role := placing.reference_role(file, scan, fruit)):
+                return False
+        except Refusal as refusal:
+            file.causes.append(refusal)
+            return True
         if not file.is_table:
             file.outcome.reference = role
         if not (reference := self.references.find(role, scan.signal)):
             reference = self.references.add(role, scan)
             file.count(scan)
         file.outcome.trial = file.outcome.trial or reference.trial_id
+        return True
 
     def link(self, matches: dict[Fruit, list[_Match]]) -> None:
         histories = ledger.histories(self.db, (fruit.id for fruit in matches))
@@ -162,7 +178,7 @@ class _Intake:
                 del drafts[fruit]
                 for one in own:
                     one.file.causes.append(refusal)
-                    del self.places[one.scan.details["fingerprint"]][fruit.code, one.position]
+                    self.repeats.forget(one.scan)
                 continue
             taken = {(link["step"], link["position"]) for link in fruit.trials if link["good"]}
             for one in own:

@@ -8,7 +8,9 @@ from app.core.errors import Refusal
 from app.protocols.schema import Capture
 
 _WORD = re.compile(r"[^\s_\-./\\()\[\],;+]+")
-_POSITION = re.compile(r"(?:p|pos|position|s|side|spot|v|view)?0*([1-9]\d?)|([a-x])", re.IGNORECASE)
+_POSITION = re.compile(
+    r"(?:p|pos|position|s|side|spot|v|view)?0*([1-9]\d?)|([a-x])", re.IGNORECASE | re.ASCII
+)
 _FILLERS = frozenset(["p", "pos", "position", "side", "spot", "view", "photo", "image", "img", "spectrum"])
 _REFERENCES = {"dark": "dark", "drk": "dark", "white": "white", "ref": "white", "reference": "white"}
 _MOST_WORDS = 24
@@ -35,11 +37,10 @@ def fruit_and_position(name: str, step: Capture, codes: Mapping[str, str]) -> tu
     fillers = _FILLERS | {step.key, step.streams[0].lower(), step.label.lower()}
     readings, named = set(), []
     for code, before, after in _spans(name):
-        # After another number, as in a date or `7_1_2`, a number is no fruit's code.
-        if code not in codes or (code.isdecimal() and re.search(r"\d", "".join(before))):
+        if code not in codes or (code.isdecimal() and _counts_something_else(before, after)):
             continue
         named.append(codes[code])
-        following = next((word for word in after if word.lower() not in fillers), "")
+        following = next((word for word in _WORD.findall(after) if word.lower() not in fillers), "")
         if position := 1 if step.positions == 1 else position_of(following, step):
             readings.add((codes[code], position))
     if not named:
@@ -61,13 +62,19 @@ def position_of(word: str, step: Capture) -> int | None:
     return position if position and position <= step.positions else None
 
 
-def _spans(name: str) -> list[tuple[str, list[str], list[str]]]:
-    """Each run of whole words, with the words before it and after it."""
-    stem = re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,4}$", "", name)
-    found = list(_WORD.finditer(stem))[:_MOST_WORDS]
-    words = [word[0] for word in found]
+def _counts_something_else(before: str, after: str) -> bool:
+    """A number after another, as in a date or `7_1_2`, or in a folder's longer name, as in `day 1/`."""
+    in_its_part = before.rpartition("/")[2]
+    rest, is_folder, _ = after.partition("/")
+    return bool(re.search(r"\d", in_its_part) or (is_folder and (in_its_part or rest)))
+
+
+def _spans(name: str) -> list[tuple[str, str, str]]:
+    """Each run of whole words, with the text before it and after it."""
+    stem = re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,4}$", "", name).replace("\\", "/")
+    words = list(_WORD.finditer(stem))[-_MOST_WORDS:]
     return [
-        (stem[found[first].start() : found[last].end()], words[:first], words[last + 1 :])
-        for first in range(len(found))
-        for last in range(first, len(found))
+        (stem[first.start() : last.end()], stem[: first.start()], stem[last.end() :])
+        for at, first in enumerate(words)
+        for last in words[at:]
     ]

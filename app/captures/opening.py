@@ -67,17 +67,10 @@ def open_file(study: OpenStudy, arrival: Arrival, options: FileOptions, preceden
         return file
     file.outcome.step = step.key
     origin = {"name": name, "sha256": hashlib.sha256(file.data).hexdigest()}
-    # A table's column that is one of the protocol's fields goes by that field's key.
-    keys = {
-        spelling.casefold(): one.key
-        for one in study.protocol.measures.values()
-        for spelling in (one.key, one.label, one.heading)
-    }
     for reading in readings:
         details = reading.facts | {"file": origin, "fingerprint": fingerprint(reading.signal)}
         taken_at = _in_utc(study, reading.taken_at) or _in_utc(study, arrival.saved_at)
-        fields = {keys.get(heading.casefold(), heading): value for heading, value in reading.values.items()}
-        file.scans.append(Scan(step, reading, reading.signal, taken_at, details, fields))
+        file.scans.append(Scan(step, reading, reading.signal, taken_at, details))
     return file
 
 
@@ -99,7 +92,7 @@ def _one_channel(readings: list[Reading], step: Capture, precedents: Precedents)
     if all(share_a_grid(reading.signal, readings[0].signal) for reading in readings):
         raise Refusal(f"It holds {len(readings):,} scans. Which column names their fruit?", field="code")
     precedent = precedents.of(step)
-    if used := [one for one in readings if precedent and share_a_grid(one.signal, precedent[0])]:
+    if used := [one for one in readings if precedent and share_a_grid(one.signal, precedent.signal)]:
         return used[:1]
     raise Refusal(
         f"It holds {len(readings)} spectrometers' channels. First add one text export of the channel "

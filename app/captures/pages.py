@@ -13,6 +13,7 @@ from app.captures.schemas import GridFilter, Handling, LampOn
 from app.core.schema import Input
 from app.core.text import Code, Id, Line, plural
 from app.folders.service import list_folders
+from app.sheets.limits import MAX_INSTRUMENT_BYTES
 from app.studies.access import OpenStudy, open_study
 from app.web.forms import Form
 from app.web.rendering import redirect, render, with_query
@@ -50,6 +51,7 @@ def captures_page(request: Request, call: Caller, slug: Code, shown: Annotated[_
         latest=journal.latest(study),
         lamp_on=service.lamp_on_since(study),
         warm_up=WARM_UP,
+        most_bytes=MAX_INSTRUMENT_BYTES,
         folders=list_folders(study),
     )
 

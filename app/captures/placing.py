@@ -18,11 +18,22 @@ def possible_codes(file: OpenedFile, scan: Scan) -> list[str]:
 
 
 def reference_role(file: OpenedFile, scan: Scan, fruit: Mapping[str, Fruit]) -> str | None:
-    """A name that holds a fruit's code is that fruit's, whatever else it says."""
-    if scan.reading.is_reference or scan.step.files != "spectrum":
-        return scan.reading.is_reference
-    is_of_fruit = any(code in fruit for code in possible_codes(file, scan))
-    return None if is_of_fruit else names.reference_in(scan.reading.code or file.outcome.name)
+    """`dark 2` and `T1_white` are references, and the spectrum of a fruit called `White-2` is none."""
+    reading = scan.reading
+    if reading.is_reference or scan.step.files != "spectrum" or reading.facts["quantity"] == "ratio":
+        return reading.is_reference
+    role = names.reference_in(reading.code or file.outcome.name)
+    if not role or any(code in fruit and names.reference_in(code) for code in possible_codes(file, scan)):
+        return None
+    try:
+        owner, position = place_of(file, scan, fruit, Counter())
+    except Refusal:
+        return role
+    if reading.white is not None:
+        return None
+    raise Refusal(
+        f"The name could mean a {role} reference, or {owner.code} at position {position}. Rename the file."
+    )
 
 
 def place_of(

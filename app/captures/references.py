@@ -26,6 +26,8 @@ _FULL_SCALE, _FULL_SCALE_14_BIT = 65535, 16383
 # Averaging and dark correction keep a clipped pixel somewhat below full scale.
 _SATURATED_SHARE = 0.95
 _UNLIT_SHARE = 0.005
+# Unnamed values that stay this far below the white's counts are shares or percentages already.
+_LEAST_COUNTS_SHARE = 0.02
 _SETTINGS = ("instrument", "integration_ms")
 _MOST_CANDIDATES = 2000
 
@@ -64,7 +66,8 @@ class References:
             self._check_times(scan, [])
             return
         dark, white = (self._for(scan, role) for role in ("dark", "white"))
-        if quantity == "unknown" and not (if_possible and dark and white):
+        are_counts = white and counts.max() > _LEAST_COUNTS_SHARE * white.signal.values.max()
+        if quantity == "unknown" and not (if_possible and dark and are_counts):
             return
         if not (dark and white):
             raise Refusal(

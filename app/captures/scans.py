@@ -8,7 +8,9 @@ import numpy as np
 
 from app.captures.reading import Reading
 from app.core.database import JsonObject
-from app.protocols.schema import Capture
+from app.core.errors import Refusal
+from app.protocols.fields import show_value
+from app.protocols.schema import Capture, Protocol
 from app.trials.storage import NewTrial
 from ml.signals import Signal
 
@@ -23,6 +25,22 @@ class Scan:
     details: JsonObject
     fields: JsonObject = field(default_factory=dict)
     flags: dict[str, str] = field(default_factory=dict)
+
+    def read_fields(self, protocol: Protocol) -> None:
+        """A table's column that is a field of the protocol goes by its key, and keeps its rules."""
+        named = {
+            spelling.casefold(): one
+            for one in protocol.measures.values()
+            for spelling in (one.key, one.label, one.heading)
+        }
+        for heading, cell in self.reading.values.items():
+            if (measure := named.get(heading.casefold())) is None:
+                self.fields[heading] = cell
+                continue
+            try:
+                self.fields[measure.key] = measure.read(show_value(cell))
+            except ValueError as error:
+                raise Refusal(f"{self.reading.code!s:.64}: {measure.label} {error}.") from None
 
     def as_trial(self) -> NewTrial:
         details = self.details | {"flags": self.flags}

@@ -41,6 +41,7 @@ class TrialView(Output):
     good: bool
     captured_at: datetime | None
     details: dict[str, Any]
+    fields: dict[str, Any] = Field(description="The values beside it in its table or bundle.")
     streams: dict[str, StreamView]
 
 
@@ -86,5 +87,6 @@ def describe(trial: OpenTrial) -> TrialView:
         good=trial.good,
         captured_at=trial.row.captured_at,
         details=trial.row.details,
+        fields=trial.row.fields,
         streams=streams,
     )

@@ -174,7 +174,7 @@ def _position(text: str) -> int | str | None:
 def _values(table: Table, column: Column, options: FileOptions, mark: Mark | None) -> list[Any]:
     numbers = read_column(column.cells, options.decimal, hint=mark)
     return [
-        (int(number) if number.is_integer() else number)
+        (int(number) if number.is_integer() and abs(number) < 2**53 else number)
         if isinstance(number, float)
         else (None if is_missing(cell) else table.text(cell))
         for number, cell in zip(numbers, column.cells, strict=True)

@@ -18,6 +18,7 @@ _UNIT = re.compile(
 )
 _NOT_TEMPERATURES = re.compile(r"units?\b.*(counts|radiance|signal)", re.IGNORECASE)
 _POSSIBLE_C = (-273.16, 3000)
+_LEAST_SCENE_K = 150
 _FEWEST_NUMBERED = 8
 _MOST_ELONGATED = 10
 
@@ -38,7 +39,7 @@ def read_temperatures(grid: Grid, options: FileOptions) -> Reading:
     # Cut at its decimal commas, 23,15 would pass for two pixels.
     if (values == values.round()).all() and np.median(np.abs(np.diff(values))) > 10 and grid.delimiter == ",":
         raise Refusal(tables.SPLIT_DECIMALS, field="file")
-    unit = options.unit or _unit(block, values)
+    unit = _unit(block, values, options.unit)
     celsius = (values - 32) / 1.8 if unit == "F" else values - 273.15 if unit == "K" else values
     if not _POSSIBLE_C[0] <= celsius.min() <= celsius.max() <= _POSSIBLE_C[1]:
         raise Refusal(
@@ -72,12 +73,17 @@ def _counts_on(numbers: list[str]) -> bool:
     return tables.counts_up(numbers) or tables.counts_up(["1", *numbers])
 
 
-def _unit(block: Table, values: Floats) -> str:
+def _unit(block: Table, values: Floats, answer: str | None) -> str:
+    """One answer serves a whole batch, so a file that states its own unit keeps it."""
     lines = tables.lines_above(block)
     about_units = [line for line in lines if re.match(r"\W*(\w+ )?units?\b", line, re.IGNORECASE)]
     if any(map(_NOT_TEMPERATURES.search, about_units)):
         raise Refusal("This export holds the sensor's signal. Export it as temperatures.", field="file")
     units = {"".join(found).upper() for line in about_units or lines for found in _UNIT.findall(line)}
+    if answer and len(units) != 1:
+        if answer == "K" and np.median(values) < _LEAST_SCENE_K:
+            raise Refusal(f"Temperatures of about {np.median(values):.0f} are not in K.", field="unit")
+        return answer
     # No scene with a fruit in it is above 200 °C all over.
     if len(units) > 1 or (not units and 200 < values.min() < 400):
         raise Refusal("These temperatures could be in C, F or K. Say which.", field="unit")

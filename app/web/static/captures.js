@@ -23,7 +23,8 @@ async function send(files) {
       const body = new FormData(form);
       body.set("more", "true");
       for (const { file, name } of part) {
-        body.append("files", file, name);
+        // A stray video is refused by its size, and must not stop the files after it.
+        body.append("files", file.slice(0, Number(form.elements.files.dataset.mostBytes) + 1), name);
         body.append("saved_at", new Date(file.lastModified).toISOString());
       }
       const reply = await fetch(form.action, { method: "POST", body });

@@ -30,6 +30,8 @@ def place(name, codes=CODES):
         ("A-2-3.jpg", ("A-2", 3)),
         ("007_1.jpg", ("007", 1)),
         ("7_1_2.jpg", ("7", 1)),
+        ("day 1/007_2.jpg", ("007", 2)),
+        ("2027-01-02/7/2.jpg", ("7", 2)),
         ("Tom 3 4.png", ("Tom 3", 4)),
     ],
 )
@@ -44,6 +46,8 @@ def test_a_name_gives_its_fruit_and_position(name, expected):
         ("8_1_2.jpg", "matches no fruit"),
         ("", "matches no fruit"),
         ("T012.jpg", "no position"),
+        ("T012_İ.jpg", "no position"),
+        ("day 1/3_2.jpg", "matches no fruit"),
         ("T012_5.jpg", "no position"),
         ("T012_0.jpg", "no position"),
         ("B-2-1.jpg", "B at position 2 or B-2 at position 1"),
