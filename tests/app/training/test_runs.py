@@ -6,8 +6,9 @@ import pytest
 from sqlalchemy import text
 
 from app.training import fitting
+from app.training.schemas import PAPERS
 from tests.support.bundles import frozen, npz, series
-from tests.support.jobs import work_off
+from tests.support.jobs import take_jobs, work_off
 from tests.support.lab import ok
 
 
@@ -29,6 +30,8 @@ def queued_jobs(lab):
         return work.db.scalar(text("SELECT count(*) FROM procrastinate_jobs"))
 
 
+PHOTOS = {"photo": np.ones((20, 2, 2, 3), np.uint8)}
+SPECTRA = {"nir": np.ones((20, 3, 1)), "nir_wavelength_nm": [500, 600, 700]}
 UNTRAINABLE = {
     "one class": (series(label=["a"] * 20), {}, "single class"),
     "few fruit": (series(4), {}, "Too few fruit"),
@@ -36,6 +39,14 @@ UNTRAINABLE = {
     "unknown model": (series(), {"models": ["forest"]}, "There is no model 'forest'"),
     "unknown stream": (series(), {"models": ["cnn:sound"]}, "has no stream 'sound'"),
     "an image": (series(photo=np.ones((20, 2, 2, 3))), {"models": ["cnn:photo"]}, "is not one"),
+    "no images": (series(), {"models": ["vgg16"]}, "vgg16 reads images, and the dataset has none"),
+    "nothing to fuse": (series(), {"models": ["tomato_fusion"]}, "would have only time series"),
+    "nothing to tune": (series(), {"fine_tune": True}, "None of these models has a backbone"),
+    "a lacking row": (
+        series(**PHOTOS, photo_present=np.arange(20) > 0),
+        {"models": ["vgg16"]},
+        "some rows lack",
+    ),
     "an untaught class": (series(split=["train", "test"] * 10), {}, "no training rows"),
     "no splits": (series(), {"splits": 0}, "splits"),
 }
@@ -47,6 +58,28 @@ def test_what_cannot_be_trained_is_refused_before_it_is_queued(lab, admin, array
     reply = start(admin, arrays, **recipe)
     assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
     assert queued_jobs(lab) == before
+
+
+def test_auto_and_the_citrus_networks_take_a_mixed_dataset_with_gaps(lab, admin):
+    arrays = series(**PHOTOS, **SPECTRA, photo_present=np.arange(20) > 0)
+    assert ok(start(admin, arrays, models=["auto", "cnn"]))["status"] == "queued"
+    take_jobs(lab)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "paper", "offered", "not_offered"),
+    [
+        (series(**PHOTOS, **SPECTRA), "tomato", "spectrum_cnn", "transformer:photo"),
+        (series(**PHOTOS, touch=None, touch_rate_hz=None), "pineapple", "inception_v3", "tomato_fusion"),
+    ],
+)
+def test_the_form_offers_what_suits_the_dataset(lab, admin, arrays, paper, offered, not_offered):
+    dataset = frozen(admin.api, npz(**arrays))
+    page = admin.pages.get(f"/datasets/{dataset['id']}")
+    assert (offered in page.text, not_offered in page.text) == (True, False)
+    page = admin.pages.submit(f"/datasets/{dataset['id']}", f"Run the {paper} paper", {"splits": "1"})
+    take_jobs(lab)
+    assert all(f"{model} 0 of 1" in page.text for model in PAPERS[paper]), page.text
 
 
 def test_a_run_is_a_job_per_model_and_split_and_scores_only_test_rows(lab, admin):
