@@ -195,11 +195,8 @@ def _heatmaps(
         heatmaps.append(("occlusion", summed, series))
         if attention is not None:
             heatmaps.append(("attention", attention, series))
-    for parts, by_stream in (("wavelengths", found.over_wavelengths), ("regions", found.over_regions)):
-        heatmaps += [
-            (f"occlusion over the {parts} of {name}", heat, [name]) for name, heat in by_stream.items()
-        ]
-    return heatmaps
+    others = found.over_wavelengths | found.over_regions
+    return heatmaps + [(f"{name} occlusion", heat, [name]) for name, heat in others.items()]
 
 
 def _listed(by_stream: dict[str, Floats]) -> JsonObject:

@@ -20,7 +20,8 @@ from ml.series import Floats
 from ml.signals import Sample
 
 _CHANGE = "mean change in the log-odds or the estimate"
-_EXAMPLES = 3
+_EXAMPLES = 2
+_MOST_CHANNELS_LISTED = 4
 _MOST_CLASSES_DRAWN = 6
 
 
@@ -34,7 +35,7 @@ def of_rows(
         found["occlusion"] = plots.lines(
             "Occlusion over time", series, x_label="s into the window", y_label=_CHANGE, dots=True
         )
-    found |= {f"cells-{name}": plot for name, plot in cell_maps(occlusion).items()}
+    found |= over_channels(occlusion)
     for name, mean in _means(occlusion, "over_wavelengths").items():
         span = occlusion["wavelengths_nm"][name]
         found[f"spectra-{name}"] = _spectra(name, results, samples)
@@ -57,7 +58,7 @@ def of_rows(
         )
         for number, (result, values, scores) in enumerate(tried[:_EXAMPLES], 1):
             label = result.label if isinstance(result.label, str) else f"{result.label:.4g}"
-            title = f"{name.capitalize()} of {result.view} ({label})"
+            title = f"{name.capitalize()} occlusion of {result.view} ({label})"
             found[f"regions-{name}-{number}"] = plots.picture(title, values, overlay=_grid(scores))
     return found | {"deletion": _deletion(occlusion)}
 
@@ -74,21 +75,26 @@ def shares(occlusion: JsonObject) -> Table:
         [name, sizes[name] / whole if whole else None, float(by_stream[name][0]) if is_one else sizes[name]]
         for name in sorted(sizes, key=sizes.__getitem__, reverse=True)
     ]
-    note = "To the log-odds of the model's class, or to its estimate, against other fruit's signals."
+    note = "What a stream adds to the log-odds or the estimate, against the same stream of other fruit."
     return Table("Each stream's share", ["Stream", "Share", "Adds" if is_one else "Mean size"], rows, note)
 
 
-def cell_maps(occlusion: JsonObject) -> dict[str, Plot]:
-    """A square array is drawn as it lies on the finger."""
-    maps = {}
+def over_channels(occlusion: JsonObject) -> dict[str, Table | Plot]:
+    """A square array is drawn as it lies on the finger, and a few channels are listed."""
+    found: dict[str, Table | Plot] = {}
     for name, mean in _means(occlusion, "over_cells").items():
-        cells = _grid(mean)
-        parts, x_label = ("cells", "column") if len(cells) > 1 else ("channels", "channel")
-        span, scale = (0.5, cells.shape[1] + 0.5), (0, mean.max())
-        maps[name] = plots.heatmap(
-            f"Occlusion over the {parts} of {name}", cells, span, scale, x_label=x_label
-        )
-    return maps
+        if len(mean) <= _MOST_CHANNELS_LISTED:
+            rows: list[list[Cell]] = [
+                [number, float(size / mean.sum()) if mean.any() else None, size]
+                for number, size in enumerate(mean.tolist(), 1)
+            ]
+            title = f"Occlusion over the channels of {name}"
+            found[f"channels-{name}"] = Table(title, ["Channel", "Share", "Change"], rows)
+        else:
+            cells, title = _grid(mean), f"Occlusion over the cells of {name}"
+            span = (0.5, cells.shape[1] + 0.5)
+            found[f"cells-{name}"] = plots.heatmap(title, cells, span, (0, mean.max()), x_label="column")
+    return found
 
 
 def beside_signals(
@@ -137,7 +143,7 @@ def _deletion(occlusion: JsonObject) -> Table:
         for name, one in occlusion["deletion"].items()
     ]
     note = "Whether hiding a heatmap's hottest parts upsets the model more than hiding as many at random."
-    return Table("Deletion test", ["Heatmap", "p", "Beats a random one"], rows, note)
+    return Table("Deletion test", ["Heatmap", "p", "Beats random"], rows, note)
 
 
 def _means(occlusion: JsonObject, kind: str) -> dict[str, Floats]:

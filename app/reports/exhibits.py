@@ -86,7 +86,9 @@ class Exhibits:
             "parts": tables.by_part(self.model, splits),
             "groups": tables.by_group(self.model, splits, self.score_name),
             "positions": tables.by_position(self.result, self.score_name),
-            **tables.confusions("confusion", f"of {self.model}", self.result, "Test fruit of all splits"),
+            **tables.confusions(
+                "confusion", f"of {self.model}", self.result, "Summed over the splits' tests"
+            ),
             "predictions": tables.predictions(self.model, self.rows),
         }
         return found if self.result.classes else found | {"estimates": figures.estimates(self.rows)}

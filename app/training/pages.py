@@ -89,7 +89,7 @@ def row_page(request: Request, call: Caller, run_id: Id, number: Id, model: Code
         kinds=analyses.kinds_read(model, call.db.get_one(Dataset, run.dataset_id)),
         signals=signals,
         heatmaps=attributions.beside_signals(result, found, sample, signals),
-        cell_maps=attributions.cell_maps(found),
+        channels=attributions.over_channels(found),
         shares=attributions.shares(found) if found else None,
         occlusion=occlusion,
     )

@@ -130,7 +130,7 @@ def _scores_over(tests: Sequence[JsonObject], classes: list[str], test_share: fl
         # Scores that never vary would give an interval of no width.
         if result.interval is None or result.accuracy.sd == 0:
             # A fruit's views are right or wrong together, so they count as one.
-            fruit = tests[0].get("fruit", tests[0]["rows"])
+            fruit = tests[0].get("fruit") or tests[0]["rows"]
             result.interval = statistics.proportion_interval(round(result.accuracy.mean * fruit), fruit)
         result.interval = (result.interval[0], min(result.interval[1], 1.0))
     return result

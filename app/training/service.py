@@ -142,17 +142,6 @@ def _has_backbone(model: str, dataset: Dataset) -> bool:
     return has_images and bool(ModelSpec.parse(model).backbones)
 
 
-def require_streams(model: str, own: Dataset, widths: dict[str, int], field: str) -> None:
-    """Whether signals of these widths can be given to a model that was trained on `own`."""
-    for name, width in streams_read(model, own, field=field).items():
-        if name not in widths:
-            raise Refusal(f"The model reads the stream {name}, which is missing.", field=field)
-        if widths[name] != width:
-            raise Refusal(
-                f"The model reads {name} {width} wide, and this is {widths[name]} wide.", field=field
-            )
-
-
 def _views(study: OpenStudy, runs: list[Run]) -> list[RunView]:
     db, ids = study.call.db, [run.id for run in runs]
     fits = defaultdict(list)

@@ -27,7 +27,8 @@ def parts_of(signal: Signal, window_s: Floats, count: int) -> Part:
         return _bands(signal.wavelength_nm, count)[..., None]
     side = math.isqrt(count)
     down, across = (np.arange(size) * side // size for size in signal.values.shape[:2])
-    return np.equal.outer(np.arange(count), down[:, None] * side + across)[..., None]
+    regions = down[:, None] * side + across
+    return np.stack([regions == region for region in range(count)])[..., None]
 
 
 def hidden(stand_ins: StandIns, row: int, parts: Mapping[str, Part]) -> Sample:

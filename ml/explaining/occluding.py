@@ -13,8 +13,8 @@ from ml.series import Floats
 STRETCHES = 25
 BANDS = 40
 GRID_SIDE = 5
-# Each hidden region is a new image, which costs the fused backbones a quarter of a second.
-MOST_IMAGES = 8
+# Each hidden region is a new image, which costs the fused backbones a third of a second.
+MOST_IMAGES = 6
 
 ByStream = dict[str, Floats]
 

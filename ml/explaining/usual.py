@@ -92,7 +92,7 @@ def nearest_frames(times: Floats, at_s: Floats) -> NDArray[np.intp]:
 def _usual_spectrum(own: Signal, donors: Sequence[Signal]) -> Floats:
     """The mean, at the row's own offset and gain. Those are scatter, and would stand out in every band."""
     mean = np.mean([donor.values for donor in donors], axis=0, dtype=np.float64)
-    terms = np.column_stack([np.ones(len(mean)), mean])
+    terms = np.column_stack([np.ones_like(mean), mean])
     return np.asarray(terms @ np.linalg.lstsq(terms, own.values.astype(np.float64))[0])
 
 

@@ -63,8 +63,8 @@ def test_a_planted_region_is_found_and_passes_the_deletion_test_as_its_mirror_im
     heat = occlusion(model, *arguments).over_regions["photo"]
     expected = np.zeros((5, 5))
     expected[1, 3] = 100
-    assert heat[:8] == pytest.approx(np.tile(expected.ravel(), (8, 1)))
-    assert np.isnan(heat[8:]).all()
+    assert heat[:6] == pytest.approx(np.tile(expected.ravel(), (6, 1)))
+    assert np.isnan(heat[6:]).all()
     assert {dtype for dtype, _ in model.photos} == {np.dtype(np.uint8)}
     verdicts = [deletion_test(model, *arguments, one, ["photo"], seed=0) for one in (heat, heat[:, ::-1])]
     assert [one.beats_random for one in verdicts] == [True, False]
