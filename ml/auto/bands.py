@@ -1,7 +1,10 @@
 """Energy by frequency, on a log scale."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy import fft
 
 from ml.series import Floats
@@ -13,9 +16,15 @@ def band_power(frames: Floats, *, span: int, hop: int, bands: int) -> Floats:
     """(spans, channels, bands). The bands widen with frequency, and each holds at least one FFT bin."""
     padded = np.pad(frames.T, ((0, 0), (span // 2, span // 2)), mode="reflect")
     spans = sliding_window_view(padded, span, axis=1)[:, ::hop].swapaxes(0, 1)
-    spectrum = fft.rfft((spans - spans.mean(axis=2, keepdims=True)) * np.hanning(span))[..., 1:]
-    starts = np.unique((np.linspace(0, 1, bands, endpoint=False) ** 1.5 * (span // 2)).astype(int))
+    taper, starts = _taper_and_bands(span, bands)
+    spectrum = fft.rfft((spans - spans.mean(axis=2, keepdims=True)) * taper)[..., 1:]
     return np.asarray(np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts, axis=2))
+
+
+@lru_cache(maxsize=32)
+def _taper_and_bands(span: int, bands: int) -> tuple[Floats, NDArray[np.intp]]:
+    starts = (np.linspace(0, 1, bands, endpoint=False) ** 1.5 * (span // 2)).astype(np.intp)
+    return np.hanning(span), np.unique(starts)
 
 
 def log_power(power: Floats) -> Floats:

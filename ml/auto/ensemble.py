@@ -78,7 +78,7 @@ class Ensemble:
         width, zero = len(arrays["centre"]), np.zeros_like(arrays["offset"])
         ridges = Linear(np.arange(width, dtype=np.int32), arrays["weights"], zero, np.array(np.inf))
         learners = [ridges, _part(Forest, {**arrays, "offset": zero}, "")]
-        scaler = Scaler(arrays["centre"], arrays["gain"], np.zeros(width, np.bool_))
+        scaler = Scaler(arrays["centre"], arrays["gain"], np.array([], np.intp))
         return cls(scaler, learners, arrays["offset"], streams, np.append(1.0, arrays["forest_weight"]), None)
 
 

@@ -7,6 +7,7 @@ from ml.signals import Signal
 
 LOAD_SHARES = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9])  # of the peak
 AFTER_PEAK_SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9])  # of the rest of the window
+FOOTPRINT_QUANTILES = np.linspace(0, 1, 13)
 CELL_SHARES = np.array([0.1, 0.25, 0.5, 0.75])  # of the most loaded cell
 
 
@@ -29,7 +30,7 @@ def squeeze_features(signal: Signal, others: list[Signal], window_s: tuple[float
         held,
         held * scale,
         held[1:] - held[1],
-        np.quantile(footprint, np.linspace(0, 1, 13)),
+        np.interp(FOOTPRINT_QUANTILES * (len(footprint) - 1), np.arange(len(footprint)), footprint),
         (footprint > CELL_SHARES[:, None] * footprint[-1]).mean(axis=1),
     ]
     courses = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ml.auto.blocks import Block, Columns, Mask, Table
 
@@ -15,7 +16,7 @@ SOFT_LIMIT = 3.0  # in spreads; a spike in one recording must not outvote its ot
 class Scaler:
     centre: Table
     gain: Table
-    linear: Mask
+    linear: NDArray[np.intp]
     """The columns with no limit. In a spectrum, large effects of scatter must cancel to show a small one."""
 
     @classmethod
@@ -32,8 +33,10 @@ class Scaler:
             if block.role == "linear":
                 linear[span], spread[:] = True, spread.mean()
             np.divide(1, spread, out=gain[span], where=varies)
-        return cls(centre, gain, linear)
+        return cls(centre, gain, np.flatnonzero(linear))
 
     def apply(self, table: Table) -> Table:
         scaled = (table - self.centre) * (self.gain / SOFT_LIMIT)
-        return np.asarray(SOFT_LIMIT * np.where(self.linear, scaled, np.tanh(scaled)))
+        limited = np.tanh(scaled)
+        limited[:, self.linear] = scaled[:, self.linear]
+        return np.asarray(SOFT_LIMIT * limited)
