@@ -18,7 +18,8 @@ LENGTHS_S = (0.5, 1.0, 4.0)
 SEEDS = range(10)
 ROCKETS = ("MiniRocket", "MultiRocket")
 RIVALS = ("transformer", *ROCKETS)
-AEON = "aeon==1.6.0"
+# aeon pins NumPy and numba to versions of its own.
+AEON_PYTHON = ["uv", "run", "--isolated", "--no-project", "--with", "aeon==1.6.0", "python"]
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -42,9 +43,8 @@ def main() -> None:
         return
     for rival in RIVALS:
         if not all(cache_file(options.cache, rival, length_s).exists() for length_s in LENGTHS_S):
-            # aeon pins NumPy and numba to versions of its own.
-            python = ["uv", "run", "--isolated", "--no-project", "--with", AEON, "python"]
-            command = [*(python if rival in ROCKETS else [sys.executable]), "-m", "benchmarks.auto_accuracy"]
+            python = AEON_PYTHON if rival in ROCKETS else [sys.executable]
+            command = [*python, "-m", "benchmarks.auto_accuracy"]
             subprocess.run([*command, *sys.argv[1:], "--rival", rival], check=True)
     sys.exit(0 if report(data, options.cache) else 1)
 
