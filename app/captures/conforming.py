@@ -37,15 +37,19 @@ class Precedents:
 
     def __init__(self, study: OpenStudy) -> None:
         self._study = study
-        self._by_step: dict[str, Precedent | None] = {}
+        self._by_step: dict[tuple[str, bool], Precedent | None] = {}
 
-    def of(self, step: Capture) -> Precedent | None:
-        if step.key not in self._by_step:
-            self._by_step[step.key] = self._stored(step)
-        return self._by_step[step.key]
+    def of(self, step: Capture, *, good: bool = True) -> Precedent | None:
+        if (step.key, good) not in self._by_step:
+            self._by_step[step.key, good] = self._stored(step, good)
+        return self._by_step[step.key, good]
 
     def conform(self, scan: Scan) -> None:
         if (precedent := self.of(scan.step)) is None:
+            # One that does not count sets no standard, but may yet be let in beside this one.
+            flawed = scan.step.files == "spectrum" and self.of(scan.step, good=False)
+            if flawed and share_a_grid(flawed.signal, scan.signal):
+                scan.signal = on_grid_of(flawed.signal, scan.signal)
             return
         earlier = precedent.signal
         if earlier.wavelength_nm is not None:
@@ -70,11 +74,11 @@ class Precedents:
             )
 
     def note(self, scan: Scan) -> None:
-        if not scan.flags and self.of(scan.step) is None:
-            self._by_step[scan.step.key] = Precedent(scan.signal, scan.details)
+        if self.of(scan.step, good=not scan.flags) is None:
+            self._by_step[scan.step.key, not scan.flags] = Precedent(scan.signal, scan.details)
 
-    def _stored(self, step: Capture) -> Precedent | None:
-        db, wanted = self._study.call.db, {"step": step.key, "good": True}
+    def _stored(self, step: Capture, good: bool) -> Precedent | None:
+        db, wanted = self._study.call.db, {"step": step.key, "good": good}
         query = select(Fruit.trials).where(
             Fruit.study_id == self._study.row.id, Fruit.trials.contains([wanted])
         )

@@ -10,6 +10,8 @@ from app.core.errors import Refusal
 from app.core.text import printable
 from app.fruit.models import Fruit
 
+_MOST_ROWS_A_FRUIT = 500
+
 
 def possible_codes(file: OpenedFile, scan: Scan) -> list[str]:
     if file.is_table:
@@ -49,6 +51,10 @@ def place_of(
     if (owner := found.get(codes[0])) is None:
         raise Refusal(f"This study has no fruit called “{codes[0]}”.")
     turns[owner.code] += 1
+    if turns[owner.code] > _MOST_ROWS_A_FRUIT:
+        raise Refusal(
+            f"A table may hold {_MOST_ROWS_A_FRUIT} scans of one fruit, and has more of {owner.code}."
+        )
     if (stated := scan.reading.position) is None or step.positions == 1:
         return owner, (turns[owner.code] - 1) % step.positions + 1
     if not (position := names.position_of(str(stated), step)):

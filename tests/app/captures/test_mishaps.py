@@ -5,7 +5,7 @@ import pytest
 
 from app.captures.reading import FileOptions, read_file
 from app.core.errors import Refusal
-from tests.app.captures.test_intake import DARK, WHITE, counts, statuses
+from tests.app.captures.test_intake import DARK, GRID, WHITE, counts, statuses
 from tests.support.captures import FileStudy
 from tests.support.lab import ok
 
@@ -66,6 +66,18 @@ def test_a_flagged_spectrum_is_taken_again_with_the_right_references(tomatoes):
     assert np.ravel(tomatoes.trial(again)["streams"]["spectrum"]["values"]) == pytest.approx(0.2857, abs=1e-4)
     assert statuses(tomatoes.send(sample)) == {"T1_1.csv": "known"}
     assert good_positions(tomatoes, "T1") == [1]
+
+
+def test_a_flagged_first_spectrum_that_is_let_in_fits_the_dataset(tomatoes):
+    rounded = counts(30, GRID + 0.02).replace(b"Counts", b"R (%)")
+    first = {"dark.csv": counts(DARK), "white.csv": counts(WHITE), "T1_1.csv": counts(65_000)}
+    change(tomatoes, tomatoes.send(first | {"T1_2.csv": rounded})["T1_1.csv"], "accept")
+    assert ok(tomatoes.post("datasets", target="position"))["rows"] == 2
+
+
+def test_a_fruit_s_rows_are_limited(tomatoes):
+    table = "Fruit,400,500,600\n" + "T1,.1,.2,.3\n" * 502
+    assert "2 of its 502 rows are left out" in tomatoes.send({"a.csv": table.encode()})["a.csv"]["message"]
 
 
 def test_a_table_s_values_keep_the_protocol_s_rules_and_its_edits_double_nothing(tomatoes):
