@@ -1,6 +1,8 @@
 // The operator's live view of a grasp.
 import { drawMap } from "./pressure-map.js";
 
+// A longer grasp scrolls, as every frame draws the whole trace again.
+const MOST_SAMPLES = 1700;
 const CHANNEL_COLOURS = ["#0072b2", "#d55e00"];
 const panel = document.getElementById("signals");
 let grasp = null;
@@ -21,7 +23,7 @@ document.addEventListener("frame", ({ detail: frame }) => {
     const { stream } = canvas.dataset;
     const fresh = frame.traces[stream];
     if (!fresh) continue;
-    const width = Math.round(panel.dataset.span * fresh.rate_hz);
+    const width = Math.min(Math.round(panel.dataset.span * fresh.rate_hz), MOST_SAMPLES);
     traces[stream] = fresh.channels.map((counts, channel) => (traces[stream]?.[channel] ?? []).concat(counts).slice(-width));
     drawTrace(canvas, traces[stream], width, frame.full_scale);
   }
