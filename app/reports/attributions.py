@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.core.database import JsonObject
 from app.reports.figures import usual_span
@@ -16,8 +17,9 @@ from app.reports.tables import Cell, Table
 from app.training.schemas import RowResult
 from app.web import plots
 from app.web.plots import Plot
-from ml.series import Floats
 from ml.signals import Sample
+
+Floats = NDArray[np.float64]
 
 _CHANGE = "mean change in the log-odds or the estimate"
 _EXAMPLES = 2
