@@ -62,8 +62,9 @@ def test_what_cannot_be_trained_is_refused_before_it_is_queued(lab, admin, array
 
 def test_auto_and_the_citrus_networks_take_a_mixed_dataset_with_gaps(lab, admin):
     arrays = series(**PHOTOS, **SPECTRA, photo_present=np.arange(20) > 0)
-    assert ok(start(admin, arrays, models=["auto", "cnn"]))["status"] == "queued"
+    run = ok(start(admin, arrays, models=["auto", "cnn"]))
     take_jobs(lab)
+    assert "Some rows lack photo, and only auto" in admin.pages.get(f"/datasets/{run['dataset']}").text
 
 
 @pytest.mark.parametrize(
