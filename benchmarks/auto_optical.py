@@ -5,6 +5,7 @@ import hashlib
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ from ml.statistics import compare
 from tests.support.bundles import npz, send_bundle
 from tests.support.lab import ok
 from tests.support.rigs import signed_in_lab
-from tests.support.served import finished_run
 
 SEED = 0
 FEW_ROWS = 100  # such a set tests only four or five rows in a split, and gets thrice the splits
@@ -59,7 +59,10 @@ def trained(api, data, splits):
     study = ok(send_bundle(api, npz(**arrays)))
     dataset = ok(api.post(f"/studies/{study['slug']}/datasets", json=wanted))
     recipe = {"dataset": dataset["id"], "splits": splits, "seed": SEED}
-    run = finished_run(api, ok(api.post("/runs", json=recipe))["id"], within_s=3600)
+    run = ok(api.post("/runs", json=recipe))
+    while run["status"] in ("queued", "running"):
+        time.sleep(2)
+        run = ok(api.get(f"/runs/{run['id']}"))
     assert run["status"] == "done", run["error"]
     return run
 
