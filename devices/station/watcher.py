@@ -59,7 +59,7 @@ class Watcher:
                 self._connection = self._client.connections().by_folder.get(self._config.name)
                 heard_s = time.monotonic()
                 self._look()
-                problem = self._connection and self._serve(self._connection, heard_s, ended)
+                problem = self._serve(self._connection, heard_s, ended) if self._connection else None
             except (DeviceError, ServerError) as error:
                 problem, self._rest_s = str(error), _LOOK_S
             problem = self._save() or problem
