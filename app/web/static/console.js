@@ -5,6 +5,7 @@ import { drawMap } from "./pressure-map.js";
 const MOST_SAMPLES = 1700;
 const CHANNEL_COLOURS = ["#0072b2", "#d55e00"];
 const panel = document.getElementById("signals");
+const drawings = {};
 let grasp = null;
 let traces = {};
 let heaviest = [];
@@ -25,7 +26,10 @@ document.addEventListener("frame", ({ detail: frame }) => {
     if (!fresh) continue;
     const width = Math.min(Math.round(panel.dataset.span * fresh.rate_hz), MOST_SAMPLES);
     traces[stream] = fresh.channels.map((counts, channel) => (traces[stream]?.[channel] ?? []).concat(counts).slice(-width));
-    drawTrace(canvas, traces[stream], width, frame.full_scale);
+    // Once for each paint, so that a slow computer drops drawings and still answers Stop.
+    const channels = traces[stream];
+    cancelAnimationFrame(drawings[stream]);
+    drawings[stream] = requestAnimationFrame(() => drawTrace(canvas, channels, width, frame.full_scale));
   }
   const opening = frame.opening_mm === null ? "" : `, fingers ${frame.opening_mm.toFixed(1)} mm apart`;
   panel.querySelector("output").value = `${frame.time_s.toFixed(1)} s${opening}`;
