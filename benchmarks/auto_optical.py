@@ -17,7 +17,7 @@ from benchmarks.conditions import print_conditions
 from benchmarks.optical_sets import SETS
 from ml.splits import TEST_SHARE, random_split
 from ml.statistics import compare
-from tests.support.bundles import npz, send_bundle
+from tests.support.bundles import frozen, npz
 from tests.support.lab import ok
 from tests.support.rigs import signed_in_lab
 
@@ -51,13 +51,7 @@ def main():
 
 
 def trained(api, data, splits):
-    arrays, wanted = dict(data), {}
-    if "grade" in arrays:
-        # An import takes one class for each fruit. One that changes as the fruit ages goes in a field.
-        arrays["field_freshness"], arrays["label"] = arrays["label"], arrays.pop("grade")
-        wanted = {"target": "freshness"}
-    study = ok(send_bundle(api, npz(**arrays)))
-    dataset = ok(api.post(f"/studies/{study['slug']}/datasets", json=wanted))
+    dataset = frozen(api, npz(**data))
     recipe = {"dataset": dataset["id"], "splits": splits, "seed": SEED}
     run = ok(api.post("/runs", json=recipe))
     while run["status"] in ("queued", "running"):

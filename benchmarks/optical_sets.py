@@ -65,7 +65,7 @@ def fgrade(data):
     ]
     grade = table["grade"].astype(float)
     label = np.where(grade <= 5, "grades 1-5", "grades 6-10")
-    return {"fruit": table["fruit_id_inferred"], "label": label, "grade": grade, "photo": np.array(photos)}
+    return {"fruit": table["fruit_id_inferred"], "label": label, "photo": np.array(photos)}
 
 
 SETS = {

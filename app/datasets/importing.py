@@ -70,7 +70,7 @@ def _store(call: Call, wanted: BundleImport, bundle: Bundle) -> OpenStudy:
     rows_of: dict[str, list[int]] = defaultdict(list)
     for row, code in enumerate(described.fruit):
         rows_of[code].append(row)
-    labels = {code: _label_of(code, rows, described) for code, rows in rows_of.items()}
+    labels = {code: _shared_label(rows, described) for code, rows in rows_of.items()}
     attributes = {code: _shared_fields(table, rows) for code, rows in rows_of.items()}
 
     protocol = _protocol_for(bundle, described)
@@ -128,12 +128,10 @@ def _protocol_for(bundle: Bundle, described: _Described) -> Protocol:
     return Protocol(name="Data gathered elsewhere", steps=(capture, labelling), target=label.key)
 
 
-def _label_of(code: str, rows: list[int], described: _Described) -> str | float | None:
-    """None for a number that was measured anew at each of the fruit's rows."""
-    labels: list[Any] = sorted({described.label[row] for row in rows})
-    if len(labels) > 1 and isinstance(labels[0], str):
-        raise Refusal(f"Fruit {code} is labelled both “{labels[0]}” and “{labels[1]}”.", field="label")
-    return labels[0] if len(labels) == 1 else None
+def _shared_label(rows: list[int], described: _Described) -> str | float | None:
+    """None if it differs between the fruit's rows, as for one that was graded again as it aged."""
+    labels = {described.label[row] for row in rows}
+    return labels.pop() if len(labels) == 1 else None
 
 
 def _fields_of(table: Table, row: int) -> dict[str, Any]:
