@@ -126,13 +126,13 @@ def _steps(rows: _Rows, streams: tuple[str, ...], align: bool, stream: str) -> F
     windows = _windows_s(rows, streams, align)
     return np.stack(
         [
-            _resample(stream, sample[stream], np.linspace(start, end, STEPS + 1))
+            resample(stream, sample[stream], np.linspace(start, end, STEPS + 1))
             for sample, (start, end) in zip(_thaw(rows), windows, strict=True)
         ]
     )
 
 
-def _resample(stream: str, signal: Signal, edges: Floats) -> Floats:
+def resample(stream: str, signal: Signal, edges: Floats) -> Floats:
     values, times = _floats(signal), signal.times()
     if stream == VIBRATION:
         return np.sqrt(bin_means(high_pass(values, times) ** 2, times, edges))

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import signal
 
 Floats = NDArray[np.float64]
 
@@ -20,6 +19,8 @@ def despike(values: Floats) -> Floats:
 
 def high_pass(values: Floats, times: Floats) -> Floats:
     """Second-order Butterworth at 30 Hz, or at a quarter of the rate for sensors slower than 120 Hz."""
+    from scipy import signal  # It takes a second to load, which only this function is worth.
+
     # Without its offset the signal starts at rest, so the filter doesn't ring.
     centred: Floats = values - values[0]
     if times[-1] == times[0]:

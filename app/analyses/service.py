@@ -11,12 +11,11 @@ from app.core.errors import Conflict, Refusal
 from app.core.schema import Input, Output
 from app.core.text import Code, Id, some_of
 from app.datasets.models import Dataset
-from app.datasets.service import open_dataset
+from app.datasets.service import in_sight, open_dataset
 from app.jobs import queue
 from app.jobs.attempts import UNFINISHED
 from app.jobs.queue import Task
 from app.studies.access import OpenStudy
-from app.studies.service import list_studies
 from app.training.models import Run
 from app.training.service import finished_fit, open_run, streams_read, view_of
 from app.verdicts.matching import require_readable
@@ -73,8 +72,7 @@ def of_run(study: OpenStudy, run: Run) -> Sequence[Analysis]:
     found = db.scalars(select(Analysis).where(Analysis.run_id == run.id).order_by(Analysis.id)).all()
     if not any(one.kind == TRANSFER for one in found):
         return found
-    studies = [other.id for other in list_studies(study.call, sighted=True)]
-    visible = set(db.scalars(select(Dataset.id).where(Dataset.study_id.in_(studies))))
+    visible = set(db.scalars(select(Dataset.id).where(in_sight(study.call))))
     return [one for one in found if one.kind != TRANSFER or one.subject in visible]
 
 
@@ -93,7 +91,7 @@ def _require_transferable(call: Call, model: str, own: Dataset, dataset_id: int 
     if dataset_id is None:
         raise Refusal("Choose a dataset to test on.", field="dataset")
     _, other = open_dataset(call, dataset_id)
-    if other.study_id == own.study_id:
+    if {other.study_id, *other.other_study_ids} & {own.study_id, *own.other_study_ids}:
         raise Refusal("That dataset is of the same study, whose fruit the model has seen.", field="dataset")
     if other.content_hash == own.content_hash:
         raise Refusal("That dataset is a copy of the one that the model learned from.", field="dataset")

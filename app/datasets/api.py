@@ -1,9 +1,10 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import Query, Request, Response, UploadFile
+from fastapi import Query, UploadFile
 
+from app.core.schema import Page, Paging
 from app.core.text import Code, Id
-from app.datasets import download, importing, service
+from app.datasets import freezing, importing, service
 from app.datasets.importing import BundleImport
 from app.datasets.schemas import DatasetView, NewDataset
 from app.studies.schemas import StudyDetail
@@ -22,21 +23,14 @@ def import_bundle(call: Caller, wanted: Annotated[BundleImport, Query()], file: 
 
 @router.post("/studies/{slug}/datasets", status_code=201)
 def freeze_dataset(call: Caller, slug: Code, wanted: NewDataset | None = None) -> DatasetView:
-    return service.freeze(call, slug, wanted or NewDataset())
+    return freezing.freeze(call, slug, wanted or NewDataset())
 
 
 @router.get("/studies/{slug}/datasets")
-def list_datasets(call: Caller, slug: Code) -> list[DatasetView]:
-    return service.list_datasets(call, slug)
+def list_datasets(call: Caller, slug: Code, paging: Annotated[Paging, Query()]) -> Page[DatasetView]:
+    return service.list_datasets(call, slug, paging)
 
 
 @router.get("/datasets/{dataset_id}")
 def get_dataset(call: Caller, dataset_id: Id) -> DatasetView:
     return service.view_of(*service.open_dataset(call, dataset_id))
-
-
-@router.get("/datasets/{dataset_id}/download")
-def download_dataset(
-    request: Request, call: Caller, dataset_id: Id, format: Literal["npz"] = "npz"
-) -> Response:
-    return download.npz_response(request, call, dataset_id)

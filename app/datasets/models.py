@@ -23,6 +23,11 @@ class Dataset(InStudy):
     streams: Mapped[list[JsonObject]]
     # Fruit per cause.
     left_out: Mapped[JsonObject]
+    # These three are null for a dataset that was frozen before they were kept.
+    selection: Mapped[JsonObject | None]
+    left_out_codes: Mapped[JsonObject | None]
+    changes: Mapped[JsonObject | None]
+    other_study_ids: Mapped[list[int]] = mapped_column(server_default="{}")
     content_hash: Mapped[str]
     bundle_sha256: Mapped[str]
     bundle_bytes: Mapped[int]

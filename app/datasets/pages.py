@@ -1,10 +1,12 @@
 from fastapi import Request, Response
 
+from app.core.schema import Paging
 from app.core.text import Code, Id
-from app.datasets import download, importing, service
+from app.datasets import freezing, importing, service
 from app.datasets.importing import BundleImport
 from app.datasets.schemas import NewDataset
 from app.studies.access import open_study
+from app.studies.service import list_studies
 from app.training.schemas import Recipe
 from app.training.service import list_runs, models_for, paper_for
 from app.web.forms import Form
@@ -23,16 +25,24 @@ def import_bundle(request: Request, call: Caller, form: Form) -> Response:
 
 
 @router.get("/studies/{slug}/datasets")
-def datasets_page(request: Request, call: Caller, slug: Code) -> Response:
-    datasets, runs = service.list_datasets(call, slug), list_runs(call, slug)
-    return render(request, "datasets/list.html", study=open_study(call, slug), datasets=datasets, runs=runs)
+def datasets_page(request: Request, call: Caller, slug: Code, cursor: Id | None = None) -> Response:
+    study = open_study(call, slug)
+    alike = (one for one in list_studies(call, sighted=True) if one.simulated == study.row.simulated)
+    return render(
+        request,
+        "datasets/list.html",
+        study=study,
+        datasets=service.list_datasets(call, slug, Paging(limit=20, cursor=cursor)),
+        runs=list_runs(call, slug),
+        other_studies=[(one.slug, one.name) for one in alike if one.id != study.row.id],
+    )
 
 
 @router.post("/studies/{slug}/datasets")
 def freeze_dataset(request: Request, call: Caller, form: Form, slug: Code) -> Response:
-    dataset = service.freeze(
-        call, slug, form.parse(NewDataset, with_deviations=bool(form.text("with_deviations")))
-    )
+    lines = {name: list(filter(str.strip, form.text(name).splitlines())) for name in ("labels", "batches")}
+    wanted = form.parse(NewDataset, with_deviations=bool(form.text("with_deviations")), **lines)
+    dataset = freezing.freeze(call, slug, wanted)
     return redirect(request, f"/datasets/{dataset.id}", f"Froze dataset {dataset.number}.")
 
 
@@ -49,8 +59,3 @@ def dataset_page(request: Request, call: Caller, dataset_id: Id) -> Response:
         usual=Recipe(),
         paper=paper_for(dataset),
     )
-
-
-@router.get("/datasets/{dataset_id}/download")
-def download_dataset(request: Request, call: Caller, dataset_id: Id) -> Response:
-    return download.npz_response(request, call, dataset_id)

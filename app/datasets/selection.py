@@ -1,16 +1,18 @@
-"""Which fruit and trials a dataset takes, and the columns that go with them."""
+"""Which fruit and trials a dataset takes, and why it leaves the others out."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import literal_column, select
 
 from app.core.errors import Refusal
-from app.datasets.names import column_names
-from app.datasets.schemas import NewDataset
+from app.datasets.changes import MOST_CODES
+from app.datasets.schemas import NewDataset, Some
+from app.fruit import ledger
+from app.fruit.events import Kind, in_force
+from app.fruit.listing import count_where
 from app.fruit.models import Fruit
 from app.fruit.state import is_disputed
 from app.protocols.fields import show_value
@@ -18,87 +20,135 @@ from app.protocols.schema import Capture, Protocol
 from app.studies.access import OpenStudy
 from app.trials import storage
 from app.trials.models import Trial
-from ml.bundle import Table
+
+_IS_CAPTURED = Fruit.trials != literal_column("'[]'")
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     """One fruit at one position and repeat, with a trial from each capture step."""
 
+    code: str
+    """With its study's short name in front, in a dataset of several."""
     fruit: Fruit
     trials: list[Trial]
     values: dict[str, Any]
 
 
-def choose_rows(study: OpenStudy, wanted: NewDataset, target: str) -> tuple[list[Row], Counter[str]]:
-    """Gives the rows in the order of capture, and how many fruit were left out for each cause."""
-    db, protocol = study.call.db, study.protocol
-    all_fruit: Sequence[Any] = db.execute(select(Fruit.__table__).where(Fruit.study_id == study.row.id)).all()
-    trials = storage.find(db, (link["id"] for fruit in all_fruit for link in fruit.trials if link["good"]))
-    rows: list[Row] = []
-    left_out: Counter[str] = Counter()
-    for fruit in all_fruit:
-        found = [
-            _row(fruit, [trials[trial_id] for trial_id in ids], position)
-            for position, ids in _joined_trials(protocol, fruit, wanted)
-        ]
-        labelled = [row for row in found if row.values.get(target) not in (None, "")]
-        whole = [row for row in labelled if not wanted.whole_rows or _is_whole(protocol, row)]
-        if fruit.stage == "withdrawn":
-            left_out["withdrawn"] += 1
-        elif not labelled:
-            left_out["no label" if found else "no good trial"] += 1
-        elif not whole:
-            left_out["lacks a capture at every position"] += 1
-        elif any(is_disputed(readings, target) for readings in fruit.readings.values()):
-            left_out["two readings differ"] += 1
-        elif fruit.deviations and not wanted.with_deviations:
-            left_out["has a deviation"] += 1
-        else:
-            rows += whole
-    if not rows:
-        causes = (
-            ", ".join(f"{count:,} × {cause}" for cause, count in left_out.items()) or "the study is empty"
+@dataclass
+class Choice:
+    rows: list[Row] = field(default_factory=list)
+    """In the order of capture."""
+    left_out: dict[str, Some] = field(default_factory=lambda: defaultdict(Some))
+
+    def leave_out(self, cause: str, codes: Sequence[str], count: int = 1) -> None:
+        some = self.left_out[cause]
+        some.count += count
+        some.codes += codes[: MOST_CODES - len(some.codes)]
+
+
+def choose(studies: Sequence[OpenStudy], wanted: NewDataset, target: str) -> Choice:
+    choice, seen = Choice(), _Seen()
+    for study in studies:
+        prefix = f"{study.row.slug}/" if len(studies) > 1 else ""
+        _leave_out_uncaptured(study, prefix, choice)
+        query = select(Fruit.__table__).where(Fruit.study_id == study.row.id, _IS_CAPTURED).order_by(Fruit.id)
+        captured: Sequence[Any] = study.call.db.execute(query).all()
+        trials = _usable_trials(study, captured, wanted)
+        for fruit in captured:
+            rows = [
+                _row(prefix, fruit, [trials[trial_id] for trial_id in ids], position)
+                for position, ids in _joined_trials(study.protocol, fruit, wanted, trials)
+            ]
+            if isinstance(kept := _kept(study.protocol, fruit, rows, wanted, target, seen), str):
+                choice.leave_out(kept, [prefix + fruit.code])
+            else:
+                choice.rows += kept
+    for name, named in seen.unknown(wanted):
+        raise Refusal(f"No fruit with a trial has “{named}” among its {name}.", field=name)
+    if not choice.rows:
+        causes = ", ".join(f"{some.count:,} × {cause}" for cause, some in choice.left_out.items())
+        raise Refusal(
+            f"No fruit has both a good trial and a value for {target} ({causes or 'the study is empty'}).",
+            field="target",
         )
-        raise Refusal(f"No fruit has both a good trial and a value for {target} ({causes}).", field="target")
-    return sorted(rows, key=lambda row: row.trials[0].id), left_out
+    choice.rows.sort(key=lambda row: row.trials[0].id)
+    return choice
 
 
-def table_of(study: OpenStudy, rows: Sequence[Row], target: str) -> Table:
-    # An import drops a column without values, and must come to the same content hash.
-    filled = {name for row in rows for name, value in row.values.items() if show_value(value)}
-    columns = column_names(sorted(filled - {target}))
-    splits = [row.trials[0].details.get("split") for row in rows]
-    times = [row.trials[0].captured_at for row in rows]
-    return Table(
-        fruit=[row.fruit.code for row in rows],
-        label=_column(rows, target),
-        split=[str(split) for split in splits] if all(splits) else None,
-        captured_unix_s=[time.timestamp() if time else math.nan for time in times] if any(times) else None,
-        fields={column: _column(rows, name) for name, column in columns.items()},
-        meta={
-            "study": study.row.slug,
-            "name": study.row.name,
-            "simulated": study.row.simulated,
-            "target": target,
-            "protocol": study.protocol.model_dump(mode="json"),
-            "units": {
-                measure.key: measure.unit for measure in study.protocol.measures.values() if measure.unit
-            },
-            "deviations": {row.fruit.code: row.fruit.deviations for row in rows if row.fruit.deviations},
-        },
-    )
+class _Seen:
+    """A misspelt name in a filter would silently take fewer fruit."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, set[str]] = {"groups": set(), "batches": set(), "labels": set()}
+
+    def passes(self, wanted: NewDataset, filter_name: str, value: object) -> bool:
+        if not (names := getattr(wanted, filter_name)):
+            return True
+        self._names[filter_name].add(own := show_value(value))
+        return own in names
+
+    def unknown(self, wanted: NewDataset) -> Iterator[tuple[str, str]]:
+        for filter_name, seen in self._names.items():
+            yield from ((filter_name, name) for name in getattr(wanted, filter_name) if name not in seen)
+
+
+def _kept(
+    protocol: Protocol, fruit: Fruit, rows: list[Row], wanted: NewDataset, target: str, seen: _Seen
+) -> list[Row] | str:
+    """The fruit's rows that are taken, or the cause for taking none."""
+    labelled = [row for row in rows if row.values.get(target) not in (None, "")]
+    chosen = [row for row in labelled if seen.passes(wanted, "labels", row.values[target])]
+    whole = [row for row in chosen if not wanted.whole_rows or _is_whole(protocol, row)]
+    causes = {
+        "of another group": not seen.passes(wanted, "groups", fruit.group),
+        "of another batch": not seen.passes(wanted, "batches", fruit.batch),
+        "withdrawn": fruit.stage == "withdrawn",
+        "no good trial": not rows,
+        "no label": not labelled,
+        "of another label": not chosen,
+        "lacks a capture at every position": not whole,
+        "two readings differ": any(is_disputed(readings, target) for readings in fruit.readings.values()),
+        "has a deviation": fruit.deviations and not wanted.with_deviations,
+    }
+    return next((cause for cause, applies in causes.items() if applies), whole)
+
+
+def _leave_out_uncaptured(study: OpenStudy, prefix: str, choice: Choice) -> None:
+    """They are only counted, as a study may have a million."""
+    for cause, condition in (
+        ("withdrawn", Fruit.stage == "withdrawn"),
+        ("no good trial", Fruit.stage != "withdrawn"),
+    ):
+        if count := count_where(study, ~_IS_CAPTURED, condition):
+            query = select(Fruit.code).where(Fruit.study_id == study.row.id, ~_IS_CAPTURED, condition)
+            codes = study.call.db.scalars(query.order_by(Fruit.id).limit(MOST_CODES))
+            choice.leave_out(cause, [prefix + code for code in codes], count)
+
+
+def _usable_trials(study: OpenStudy, captured: Sequence[Fruit], wanted: NewDataset) -> dict[int, Any]:
+    """A trial that someone has excluded is never taken."""
+    usable = {link["id"] for fruit in captured for link in fruit.trials if link["good"]}
+    if wanted.with_flagged:
+        doubtful = [fruit for fruit in captured if not all(link["good"] for link in fruit.trials)]
+        histories = ledger.histories(study.call.db, (fruit.id for fruit in doubtful))
+        for fruit in doubtful:
+            excluded = {
+                one.data["trial"] for one in in_force(histories[fruit.id]) if one.kind is Kind.EXCLUDED
+            }
+            usable |= {link["id"] for link in fruit.trials} - excluded
+    return storage.find(study.call.db, usable)
 
 
 def _joined_trials(
-    protocol: Protocol, fruit: Fruit, wanted: NewDataset
+    protocol: Protocol, fruit: Fruit, wanted: NewDataset, usable: Container[int]
 ) -> Iterator[tuple[int | None, list[int]]]:
     by_position: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     # Each squeeze softens a fruit, so a repeat grasp is not like a first one.
     first_only = () if wanted.repeat_grasps else [step.key for step in protocol.grasps]
     for link in fruit.trials:
         taken = by_position[link["position"]][link["step"]]
-        if link["good"] and not (taken and link["step"] in first_only):
+        if link["id"] in usable and not (taken and link["step"] in first_only):
             taken.append(link["id"])
     for position, by_step in by_position.items():
         # A repeat at one step is joined with the latest of each other step, so that its row is whole.
@@ -114,18 +164,12 @@ def _is_whole(protocol: Protocol, row: Row) -> bool:
     return len(row.trials) >= sum(step.positions >= row.values.get("position", 1) for step in steps)
 
 
-def _row(fruit: Fruit, trials: list[Trial], position: int | None) -> Row:
+def _row(prefix: str, fruit: Fruit, trials: list[Trial], position: int | None) -> Row:
     own = {"group": fruit.group, "batch": fruit.batch, "position": position}
-    own["station"] = trials[0].details.get("station")
+    own["station"], own["study"] = trials[0].details.get("station"), prefix.removesuffix("/") or None
+    own["flags"] = "; ".join(flag for trial in trials for flag in trial.details.get("flags", ())) or None
     own |= {f"{hold}_hours": hours for hold, hours in fruit.hold_hours.items()}
     values = fruit.attributes | {name: value for name, value in own.items() if value is not None}
     for trial in trials:
         values |= trial.fields
-    return Row(fruit, trials, values | fruit.fields)
-
-
-def _column(rows: Sequence[Row], name: str) -> list[str] | list[float]:
-    values = [row.values.get(name) for row in rows]
-    if all(value is None or type(value) in (int, float) for value in values):
-        return [math.nan if value is None else float(value) for value in values]
-    return [show_value(value) for value in values]
+    return Row(prefix + fruit.code, fruit, trials, values | fruit.fields)

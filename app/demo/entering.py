@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from app.captures.intake import Arrival, take_files
 from app.core.call import Call
-from app.datasets import service as datasets
+from app.datasets.freezing import freeze
 from app.datasets.schemas import NewDataset
 from app.fruit import finding, ledger, steps
 from app.protocols.fields import Value
@@ -46,4 +46,4 @@ class Diary:
 
 
 def train(call: Call, slug: str, models: list[str]) -> None:
-    training.start(call, NewRun(dataset=datasets.freeze(call, slug, NewDataset()).id, models=models))
+    training.start(call, NewRun(dataset=freeze(call, slug, NewDataset()).id, models=models))

@@ -1,6 +1,7 @@
 """A fruit's events as people read them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -19,16 +20,25 @@ from app.studies.models import Action
 
 def timeline(study: OpenStudy, fruit: Fruit) -> list[EventView]:
     """Every event as it was entered, in the order of entry."""
-    history = ledger.histories(study.call.db, [fruit.id])[fruit.id]
-    voided = voided_seqs(history)
-    entries = study.call.db.execute(
-        select(Action.id, Action.entered_at, User.name)
+    return timelines(study, [fruit.id])[fruit.id]
+
+
+def timelines(study: OpenStudy, fruit_ids: Sequence[int]) -> dict[int, list[EventView]]:
+    histories, entries = ledger.histories(study.call.db, fruit_ids), defaultdict(list)
+    for entry in study.call.db.execute(
+        select(EventRow.fruit_id, Action.id, Action.entered_at, User.name)
         .select_from(EventRow)
         .join(Action)
         .join(User)
-        .where(EventRow.fruit_id == fruit.id)
+        .where(EventRow.fruit_id.in_(fruit_ids))
         .order_by(EventRow.seq)
-    )
+    ):
+        entries[entry.fruit_id].append(entry)
+    return {one: _views(study, histories[one], entries[one]) for one in fruit_ids}
+
+
+def _views(study: OpenStudy, history: Sequence[Event], entries: Sequence[Any]) -> list[EventView]:
+    voided = voided_seqs(history)
     return [
         EventView(
             **{name: getattr(event, name) for name in ("seq", "kind", "step", "at", "reason", "data")},

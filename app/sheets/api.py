@@ -5,11 +5,12 @@ from fastapi import Depends, Query, Request, Response, UploadFile
 from app.core.errors import Refusal
 from app.core.text import Code
 from app.sheets import exporting, fruit_import, record_import
-from app.sheets.download import as_download
 from app.sheets.exporting import Export
 from app.sheets.limits import MAX_UPLOAD_BYTES
 from app.sheets.options import RecordOptions, SheetOptions
 from app.sheets.plans import Imported
+from app.studies.access import open_study
+from app.web.downloads import FILE, spooled
 from app.web.routing import Caller, accepts_up_to, api_router
 
 router = api_router("sheets")
@@ -38,6 +39,7 @@ def import_records(
     return record_import.import_records(call, slug, file.file.read(), options)
 
 
-@router.get("/studies/{slug}/export")
+@router.get("/studies/{slug}/export", **FILE)
 def export_sheet(call: Caller, slug: Code, wanted: Annotated[Export, Query()]) -> Response:
-    return as_download(exporting.export(call, slug, wanted))
+    study = open_study(call, slug)
+    return spooled(study, wanted.step or "fruit", wanted.format, exporting.export(study, wanted))

@@ -1,13 +1,11 @@
 """A study's fruit, or one record step, as a sheet that imports again unchanged."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, Any, Literal
 
 from sqlalchemy import func, select
 
-from app.core.call import Call
 from app.core.schema import Input
 from app.core.text import Code
 from app.fruit import ledger
@@ -18,7 +16,7 @@ from app.sheets.headings import ATTRIBUTE_PREFIX, FRUIT_EXPORT, RECORD_EXPORT, R
 from app.sheets.meanings import Subject
 from app.sheets.record_import import record_times, subject_for
 from app.sheets.writing import Written
-from app.studies.access import OpenStudy, open_study
+from app.studies.access import OpenStudy
 
 _ROWS_PER_READ = 2000
 
@@ -29,15 +27,8 @@ class Export(Input):
     """A record step. Fruit that have not had it get a blank row, to fill in and import."""
 
 
-@dataclass(frozen=True)
-class Exported:
-    name: str
-    file: IO[bytes]
-
-
-def export(call: Call, slug: str, wanted: Export) -> Exported:
+def export(study: OpenStudy, wanted: Export) -> IO[bytes]:
     """The rows pass through a temporary file, so that a slow download holds no database connection."""
-    study = open_study(call, slug)
     subject = subject_for(study, wanted.step)
     attributes = [] if wanted.step else _attribute_names(study)
     uses = RECORD_EXPORT if wanted.step else FRUIT_EXPORT
@@ -62,8 +53,7 @@ def export(call: Call, slug: str, wanted: Export) -> Exported:
         writing.write_csv(file, headings, rows(), untyped_from=len(headings) - len(attributes))
     else:
         writing.write_xlsx(file, headings, rows())
-    name = "-".join([study.row.slug, wanted.step or "fruit", *mark])
-    return Exported(f"{name}.{wanted.format}", file)
+    return file
 
 
 def _batches(study: OpenStudy) -> Iterator[Sequence[Any]]:

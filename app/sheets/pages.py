@@ -1,17 +1,14 @@
 from contextlib import suppress
-from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from starlette.datastructures import FormData
 
 from app.core.call import Role
 from app.core.errors import Refusal
 from app.core.text import Code, Id
-from app.sheets import exporting, fruit_import, limits, record_import
+from app.sheets import api, fruit_import, limits, record_import
 from app.sheets.dates import DATE_ORDERS
-from app.sheets.download import as_download
-from app.sheets.exporting import Export
 from app.sheets.grid import ENCODINGS, column_letters
 from app.sheets.options import RecordOptions, SheetOptions
 from app.sheets.preview import meaning_labels, preview
@@ -22,6 +19,7 @@ from app.web.rendering import redirect, render, with_query
 from app.web.routing import Caller, accepts_up_to, page_router
 
 router = page_router()
+router.get("/studies/{slug}/export")(api.export_sheet)
 
 
 @router.get("/studies/{slug}/import")
@@ -81,11 +79,6 @@ def import_sheet(request: Request, call: Caller, form: Form, slug: Code, upload_
     else:
         done = fruit_import.import_fruit(call, slug, data, options)
     return redirect(request, f"{study.url}/fruit", f"{done.summary}.")
-
-
-@router.get("/studies/{slug}/export")
-def export_sheet(call: Caller, slug: Code, wanted: Annotated[Export, Query()]) -> Response:
-    return as_download(exporting.export(call, slug, wanted))
 
 
 def _options(form: TypedForm) -> SheetOptions:

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 
 from app.blobs import store
 from app.core.errors import NotFound
-from app.datasets.models import DatasetRow
+from app.datasets.models import Dataset, DatasetRow
+from app.datasets.service import in_sight
 from app.studies.access import OpenStudy
 from app.training.models import Fit, Run
 from app.training.schemas import RowResult
@@ -66,7 +67,8 @@ def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple
     query = (
         select(Run.id, func.min(DatasetRow.number))
         .join(DatasetRow, DatasetRow.dataset_id == Run.dataset_id)
-        .where(DatasetRow.fruit_id == fruit_id, has_result)
+        .join(Dataset, Dataset.id == Run.dataset_id)
+        .where(DatasetRow.fruit_id == fruit_id, has_result, in_sight(study.call))
         .group_by(Run.id)
     )
     return [(run, row) for run, row in study.call.db.execute(query.order_by(Run.id.desc()).limit(limit))]

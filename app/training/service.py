@@ -73,7 +73,10 @@ def cancel(call: Call, run_id: int) -> RunView:
 
 
 def open_run(call: Call, run_id: int, role: Role = Role.VIEWER) -> tuple[OpenStudy, Run]:
-    return open_owner(call, Run, run_id, role)
+    study, run = open_owner(call, Run, run_id, role)
+    if call.db.get_one(Dataset, run.dataset_id).other_study_ids:
+        datasets.open_dataset(call, run.dataset_id)
+    return study, run
 
 
 def finished_fit(study: OpenStudy, run: Run, model: str | None, split: int | None = None) -> Fit:
@@ -88,7 +91,13 @@ def finished_fit(study: OpenStudy, run: Run, model: str | None, split: int | Non
 
 def list_runs(call: Call, slug: str, *, dataset_id: int | None = None, limit: int = 50) -> list[RunView]:
     study = open_study(call, slug)
-    query = select(Run).where(Run.study_id == study.row.id).order_by(Run.id.desc()).limit(limit)
+    query = (
+        select(Run)
+        .join(Dataset)
+        .where(Run.study_id == study.row.id, datasets.in_sight(call))
+        .order_by(Run.id.desc())
+        .limit(limit)
+    )
     runs = call.db.scalars(query if dataset_id is None else query.where(Run.dataset_id == dataset_id))
     return _views(study, list(runs))
 
@@ -106,8 +115,12 @@ def streams_read(model: str, dataset: Dataset, *, field: str) -> dict[str, int]:
     except Untrainable as error:
         raise Refusal(str(error), field=field) from error
     for name in names:
-        if spec.family != AUTO and not streams[name]["everywhere"]:
-            raise Refusal(f"{model} needs the stream {name}, which some rows lack.", field=field)
+        if (spec.family != AUTO or spec.stream) and not streams[name]["everywhere"]:
+            raise Refusal(
+                f"{model} needs the stream {name}, which some rows lack. "
+                "Freeze a dataset of only the positions that have every capture.",
+                field=field,
+            )
     return {name: streams[name]["width"] for name in names}
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.trials.looks import Look, look_at
 from app.web import plots
 from app.web.plots import Plot
 from devices.gripper.units import Calibration
+from ml.images.regions import Look, look_at
 from ml.signals import Sample, Signal
 
 _MOST_LINES = 4

@@ -1,11 +1,4 @@
-"""What is measured on a picture of a fruit."""
-
-from dataclasses import dataclass
-from typing import Any
-
-from numpy.typing import NDArray
-
-from ml.images import regions
+"""The names of what is measured on a picture of a fruit."""
 
 NAMES = {
     "red_pct": "Share of red (%)",
@@ -21,18 +14,3 @@ NAMES = {
     "eccentricity": "Eccentricity",
     "extent": "Share of its bounding box",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Look:
-    region: regions.Mask
-    features: dict[str, float]
-    """By the keys of `NAMES`, the most telling first."""
-
-
-def look_at(values: NDArray[Any]) -> Look:
-    if regions.is_thermal(values):
-        region = regions.thermal_region(values[..., 0])
-        return Look(region, regions.region_features(values[..., 0], region))
-    region = regions.photo_mask(rgb := regions.as_rgb(values))
-    return Look(region, {"red_pct": 100 * regions.red_share(rgb, region), "area_px": float(region.sum())})

@@ -12,8 +12,8 @@ from app.core.schema import Output
 from app.fruit.models import EventRow, Fruit
 from app.studies.access import OpenStudy, open_owner
 from app.trials import storage
-from app.trials.looks import look_at
 from app.trials.models import Trial
+from ml.images.regions import look_at
 from ml.signals import Signal
 
 

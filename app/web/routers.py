@@ -15,6 +15,10 @@ from app.corrections import api as corrections_api
 from app.corrections import pages as corrections_pages
 from app.datasets import api as datasets_api
 from app.datasets import pages as datasets_pages
+from app.eln import api as eln_api
+from app.eln import pages as eln_pages
+from app.exports import api as exports_api
+from app.exports import pages as exports_pages
 from app.folders import api as folders_api
 from app.folders import pages as folders_pages
 from app.fruit import api as fruit_api
@@ -60,6 +64,7 @@ ROUTERS = [
         *(allocation_api, corrections_api, labelling_api, summary_api, signals_api),
         *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
         *(analyses_api, reports_api, verdicts_api, analyses_pages, reports_pages, verdicts_pages),
+        *(exports_api, exports_pages, eln_api, eln_pages),
         *(sorting_api, sorting_pages, captures_api, captures_pages),
         *(folders_api, folders_pages, weighing_api, weighing_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),

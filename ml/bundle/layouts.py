@@ -44,7 +44,15 @@ class Layout(ABC):
         )
 
     @abstractmethod
-    def load_axis(self) -> None: ...
+    def load_axis(self, *, is_ours: bool) -> None: ...
+
+    @property
+    @abstractmethod
+    def axis(self) -> str | None:
+        """The attribute of its signals that holds their times or wavelengths."""
+
+    @abstractmethod
+    def row_shapes(self) -> list[tuple[int, ...]]: ...
 
     @abstractmethod
     def signals(self) -> Generator[Signal]:
@@ -75,7 +83,14 @@ class Stacked(Layout):
         self._rate_hz: float | None = None
         self._wavelength_nm: NDArray[np.float64] | None = None
 
-    def load_axis(self) -> None:
+    @property
+    def axis(self) -> str | None:
+        return {"series": "rate_hz", "spectrum": "wavelength_nm"}.get(self._kind)
+
+    def row_shapes(self) -> list[tuple[int, ...]]:
+        return [self._row_shape] * len(self.present)
+
+    def load_axis(self, *, is_ours: bool) -> None:
         if self._axis and self._kind == "series":
             self._rate_hz = float(self._axis.read()[0])
             streams.check_rate(self.name, self._rate_hz)
@@ -111,7 +126,16 @@ class Ragged(Layout):
         self._times = times
         self._lengths: list[int] = []
 
-    def load_axis(self) -> None:
+    @property
+    def axis(self) -> str:
+        return "time_s"
+
+    def row_shapes(self) -> list[tuple[int, ...]]:
+        return [(length, self._width) for length in self._lengths]
+
+    def load_axis(self, *, is_ours: bool) -> None:
+        if is_ours:
+            return
         with self._times.entries() as take:
             for row, length in enumerate(self._lengths):
                 time_s = take(length).astype(np.float64)

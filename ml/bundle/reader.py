@@ -11,7 +11,7 @@ from ml.bundle.errors import BundleError
 from ml.bundle.layouts import Layout, find_layouts
 from ml.bundle.streams import check_values, no_signal
 from ml.bundle.table import FIELD_PREFIX, TABLE_KEYS, Table
-from ml.signals import Sample
+from ml.signals import Sample, Signal
 
 
 class Bundle:
@@ -19,6 +19,24 @@ class Bundle:
         self.table = table
         self.streams = [layout.shape() for layout in layouts]
         self._layouts = layouts
+
+    def signals(self, stream: str) -> Iterator[Signal | None]:
+        """Of one stream, for each row."""
+        layout = self._named(stream)
+        return (one if there else None for one, there in zip(layout.signals(), layout.present, strict=True))
+
+    def shapes_of(self, stream: str) -> list[tuple[int, ...] | None]:
+        layout = self._named(stream)
+        return [
+            one if there else None for one, there in zip(layout.row_shapes(), layout.present, strict=True)
+        ]
+
+    def axis_of(self, stream: str) -> str | None:
+        """`rate_hz`, `time_s` or `wavelength_nm`; None for an image."""
+        return self._named(stream).axis
+
+    def _named(self, stream: str) -> Layout:
+        return next(layout for layout in self._layouts if layout.name == stream)
 
     def samples(self) -> Iterator[Sample]:
         """One per row, read as they are asked for.
@@ -40,8 +58,11 @@ class Bundle:
 
 
 @contextmanager
-def open_bundle(file: BinaryIO) -> Iterator[Bundle]:
-    """Check all of a bundle but its signals' values. `file` must be seekable, and is left open."""
+def open_bundle(file: BinaryIO, *, is_ours: bool = False) -> Iterator[Bundle]:
+    """Check all of a bundle but its signals' values. `file` must be seekable, and is left open.
+
+    One that `is_ours` had its times checked when it was written, and opens without reading them all.
+    """
     with open_members(file) as members:
         columns = {key: members[key] for key in members if key in TABLE_KEYS or key.startswith(FIELD_PREFIX)}
         rows = check_column_headers(columns)
@@ -50,7 +71,7 @@ def open_bundle(file: BinaryIO) -> Iterator[Bundle]:
         table = read_table(columns)
         layouts = [layout for layout in layouts if layout.present.any()]
         for layout in layouts:
-            layout.load_axis()
+            layout.load_axis(is_ours=is_ours)
         yield Bundle(table, layouts)
 
 

@@ -1,5 +1,6 @@
 """Where the fruit is in a picture, and what that region looks like. Light enough for the web server."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,21 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _OTSU_BINS = 256
 _COLOURED_SATURATION = 0.25
 _RED_HUE_DEG = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    region: Mask
+    features: dict[str, float]
+    """The most telling first."""
+
+
+def look_at(values: NDArray[Any]) -> Look:
+    if is_thermal(values):
+        region = thermal_region(values[..., 0])
+        return Look(region, region_features(values[..., 0], region))
+    region = photo_mask(rgb := as_rgb(values))
+    return Look(region, {"red_pct": 100 * red_share(rgb, region), "area_px": float(region.sum())})
 
 
 def is_thermal(values: NDArray[Any]) -> bool:

@@ -1,11 +1,14 @@
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.lab import ok
-from tests.support.served import ServedLab, finished_run
+from tests.support.served import ServedLab, environment, finished_run
 
 STUDY = "/studies/citrus-demo"
 
@@ -42,6 +45,20 @@ def test_fruit_wait_at_each_step_and_a_first_run_is_queued(demo, api):
     assert not any(one["deviations"] for one in fruit)
     first_run = ok(api.get(f"{STUDY}/runs"))[-1]
     assert (first_run["recipe"]["models"], first_run["simulated"]) == (["transformer", "auto"], True)
+
+
+def test_the_manuals_walk_through_goes_from_a_token_to_a_model(demo):
+    manual = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text("utf-8")
+    script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    # None in sys.modules makes an import fail, so the script can lean on nothing of ours.
+    without_ours = "import sys; sys.modules.update(dict.fromkeys(['app', 'ml', 'devices', 'pyarrow']))\n"
+    token = demo.command("token", "create", "demo")
+    settings = environment(FRUITLAB_URL=demo.address, FRUITLAB_TOKEN=token, NO_PROXY="127.0.0.1")
+    done = subprocess.run(
+        [sys.executable, "-c", without_ours + script], env=settings, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout.split()[-1]) > 0.7
 
 
 def test_a_new_fruit_goes_from_registration_to_its_heatmap(demo, api, open_tab):

@@ -32,6 +32,7 @@ SOUND = {
     "codes stay text": series(fruit=["007", "7", "1E5", "=A1"] * 5, label=["1", "01"] * 10),
     "own split": series(split=["train"] * 14 + ["val"] * 2 + ["test"] * 4),
     "number per row": series(fruit=[f"F{row % 5}" for row in ROWS], label=np.arange(20) / 3),
+    "class per row": series(fruit=[f"F{row % 5}" for row in ROWS]),
     "fields": series(
         fruit=[f"F{row % 10}" for row in ROWS],
         field_brix=[np.nan, *np.arange(19) / 3],
@@ -136,7 +137,6 @@ MALFORMED = {
     "no rate": ("touch", lambda: npz(**series(touch_rate_hz=None))),
     "NaN in the last row": ("touch", lambda: npz(**with_last_value(np.nan))),
     "two splits": ("split", lambda: npz(**series(fruit=["A"] * 20, split=["train", "test"] * 10))),
-    "two labels": ("label", lambda: npz(**series(fruit=["A"] * 20))),
     "NUL": ("fruit", lambda: npz(**series(fruit=["a\0b"] * 20))),
     "surrogate": ("field_a", lambda: npz(**series(field_a=["\ud83c"] * 20))),
     "line break": ("fruit.0", lambda: npz(**series(fruit=[f"a\n{row}" for row in ROWS]))),

@@ -1,0 +1,1 @@
+"""A whole study as an `.eln` archive, which eLabFTW and SampleDB import."""

@@ -1,0 +1,1 @@
+"""A dataset in each of the formats that it downloads in."""
