@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ml.checks import series_width
 from ml.contact import Span, are_grasps, contact_span, window_s
-from ml.recipe import PRESSURE, VIBRATION, kind_of
+from ml.recipe import PRESSURE, VIBRATION
 from ml.series import Floats, bin_means, despike, high_pass
 from ml.signals import Sample, Signal
 
@@ -94,7 +94,7 @@ def _freeze(samples: Sequence[Sample]) -> _Rows:
     Without their images, which the caches would keep in memory after the dataset has gone.
     """
     return tuple(
-        tuple((name, signal) for name, signal in sample.items() if kind_of(signal) != "image")
+        tuple((name, signal) for name, signal in sample.items() if not signal.is_image)
         for sample in samples
     )
 

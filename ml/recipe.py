@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from ml.bundle.streams import Kind
 from ml.errors import Untrainable
 from ml.images.weights import BACKBONES
-from ml.signals import Signal
+from ml.signals import Kind
 
 AUTO = "auto"
 # Its time grows with the cube of the rows, and its memory with their square.
@@ -72,10 +71,6 @@ class ModelSpec:
         """Those that read each of its images."""
         fused = {TOMATO_FUSION: ("vgg16",), PINEAPPLE_FUSION: tuple(BACKBONES)}
         return (self.family,) if self.family in BACKBONES else fused.get(self.family, ())
-
-
-def kind_of(signal: Signal) -> Kind:
-    return "series" if signal.is_time_series else "image" if signal.wavelength_nm is None else "spectrum"
 
 
 @dataclass(frozen=True)

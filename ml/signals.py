@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+Kind = Literal["series", "spectrum", "image"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +24,16 @@ class Signal:
     wavelength_nm: NDArray[np.float64] | None = None
 
     @property
+    def kind(self) -> Kind:
+        return "series" if self.is_time_series else "image" if self.wavelength_nm is None else "spectrum"
+
+    @property
     def is_time_series(self) -> bool:
         return self.rate_hz is not None or self.time_s is not None
 
     @property
     def is_image(self) -> bool:
-        return self.values.ndim == 3
+        return self.kind == "image"
 
     def times(self) -> NDArray[np.float64]:
         """Seconds of each step. The streams of one capture share their zero."""

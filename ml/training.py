@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from ml.errors import Untrainable
 from ml.fit import Fit, Labels, OnEpoch, OnWork
-from ml.recipe import AUTO, CITRUS_NETWORKS, ModelSpec, Schedule, kind_of
+from ml.recipe import AUTO, CITRUS_NETWORKS, ModelSpec, Schedule
 from ml.signals import Sample
 from ml.splits import Split
 
@@ -32,7 +32,7 @@ def fit_split(
         raise Untrainable(f"There are {len(samples)} rows but {len(fruit)} fruit codes.")
     if len(split.train) == 0 or len(split.val) == 0:
         raise Untrainable("The split needs both training and validation rows.")
-    streams = spec.streams({name: kind_of(signal) for sample in samples for name, signal in sample.items()})
+    streams = spec.streams({name: signal.kind for sample in samples for name, signal in sample.items()})
     if spec.family == AUTO:
         from ml.auto.fitting import fit_auto
 

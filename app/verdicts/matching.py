@@ -9,6 +9,7 @@ from app.core.errors import Refusal
 from app.core.text import some_of
 from app.datasets.models import Dataset
 from app.training.service import streams_read
+from ml.images.regions import is_thermal
 from ml.recipe import AUTO, ModelSpec
 
 
@@ -33,8 +34,7 @@ def require_readable(model: str, own: Dataset, offered: Sequence[JsonObject], fi
 
 def _described(stream: JsonObject) -> str:
     if stream["kind"] == "image":
-        is_thermal = stream["width"] == 1 and np.dtype(stream["dtype"]).kind == "f"
-        return (
-            "a thermal image" if is_thermal else "a grey photo" if stream["width"] < 3 else "a colour photo"
-        )
+        if is_thermal(np.empty(stream["width"], stream["dtype"])):
+            return "a thermal image"
+        return "a grey photo" if stream["width"] < 3 else "a colour photo"
     return f"a time series {stream['width']} wide" if stream["kind"] == "series" else "a spectrum"

@@ -16,7 +16,6 @@ from app.trials.models import Trial
 from app.verdicts.matching import require_readable
 from app.verdicts.models import ModelInService, Prediction
 from app.verdicts.schemas import NewPrediction, RawStream, Service, ServiceView, Verdict
-from ml.recipe import kind_of
 
 
 def put_in_service(call: Call, slug: str, wanted: Service) -> ServiceView:
@@ -109,7 +108,7 @@ def _settled(name: str, stream: RawStream, learnt: np.dtype | None) -> JsonObjec
     if signal.is_image and not stream.dtype and learnt is not None:
         stream.dtype = "float32" if learnt.kind == "f" else "uint16" if learnt == np.uint16 else "uint8"
     width = signal.values.shape[-1]
-    return {"name": name, "kind": kind_of(signal), "dtype": stream.dtype, "width": width, "everywhere": True}
+    return {"name": name, "kind": signal.kind, "dtype": stream.dtype, "width": width, "everywhere": True}
 
 
 def _require_whole_pixels(name: str, stream: RawStream) -> None:

@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.auto.blocks import Block, Found, Mask, collect
-from ml.checks import image_fault
+from ml.checks import image_fault, values_fault
 from ml.images import features
-from ml.images.regions import as_rgb, is_thermal, photo_mask, red_share, region_features, thermal_region
+from ml.images.regions import as_rgb, photo_mask, red_share, region_features, thermal_region
 from ml.signals import Sample, Signal
 
 BACKBONE = "resnet18"
 SIDE_PX = 96  # colour and texture are read at this size, whatever the camera's
 SCALES_PX = (1, 2, 4, 8)
 SHARES = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
-_KIND = {True: "a thermal image in °C", False: "a photo"}
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,7 @@ class ImageLayout:
     thermal: bool
 
     def fault(self, signal: Signal) -> str | None:
-        if fault := image_fault(signal):
-            return fault
-        thermal = is_thermal(signal.values)
-        return None if thermal == self.thermal else f"is {_KIND[thermal]}, not {_KIND[self.thermal]}"
+        return image_fault(signal, self.thermal) or values_fault(signal)
 
     def read(self, samples: Sequence[Sample]) -> Found:
         images = {row: sample[self.name].values for row, sample in enumerate(samples) if self.name in sample}

@@ -1,17 +1,16 @@
 """Which streams a model reads, and how."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from ml.auto.images import ImageLayout
 from ml.auto.series import Recording, SeriesLayout
 from ml.auto.spectra import SpectrumLayout
-from ml.checks import image_fault, series_fault, spectrum_fault
+from ml.checks import require_sound, series_fault, spectrum_fault
 from ml.errors import Untrainable
 from ml.images.regions import is_thermal
-from ml.recipe import kind_of
-from ml.signals import Sample, Signal
+from ml.signals import Sample
 from ml.splits import Rows
 
 
@@ -28,14 +27,13 @@ class Layout:
         series, spectra, images = [], [], []
         for name in names:
             signals = [row[name] for row in rows if name in row]
-            if (kind := kind_of(signals[0])) == "series":
-                _check(samples, name, series_fault)
+            if (kind := signals[0].kind) == "series":
+                require_sound(samples, name, series_fault)
                 series.append(name)
             elif kind == "spectrum":
-                _check(samples, name, spectrum_fault)
+                require_sound(samples, name, spectrum_fault)
                 spectra.append(SpectrumLayout.fit(name, signals))
             else:
-                _check(samples, name, image_fault)
                 images.append(ImageLayout(name, is_thermal(signals[0].values)))
         layout = cls(Recording.fit(rows, series), tuple(spectra), tuple(images))
         layout.check(samples)
@@ -86,10 +84,4 @@ class Layout:
                 wanted = " and ".join(f"the stream {name!r}" for name in self.names)
                 raise Untrainable(f"Row {row} lacks {wanted}, so the model has nothing to read.")
         for stream in self.streams:
-            _check(samples, stream.name, stream.fault)
-
-
-def _check(samples: Sequence[Sample], name: str, fault_of: Callable[[Signal], str | None]) -> None:
-    for row, sample in enumerate(samples, start=1):
-        if name in sample and (fault := fault_of(sample[name])):
-            raise Untrainable(f"Stream {name!r} of row {row} {fault}.")
+            require_sound(samples, stream.name, stream.fault)

@@ -12,16 +12,14 @@ from scipy.signal import savgol_filter
 from ml.auto.blocks import Block, Found
 from ml.auto.intervals import decimate
 from ml.auto.kernels import kernel_features
-from ml.checks import spectrum_fault
+from ml.checks import grid_fault
 from ml.series import Floats
 from ml.signals import Sample, Signal
 
 MAX_CHANNELS = 400  # neighbours are averaged down to this; a fruit's bands are tens of nanometres wide
 SMOOTHING_SHARE = 0.05  # of the channels, in a Savitzky-Golay window
 DARK_SHARE = 0.005  # of the usual peak; below it a logarithm would only magnify noise
-EDGE_SHARE = 0.005  # of the range may be lacking at each end, as after a recalibration
 NOISY = 5  # times the median channel's noise
-COARSEST = 4  # times the spacing that the model reads; interpolation can't bring back a band
 
 
 @dataclass(frozen=True)
@@ -40,19 +38,7 @@ class SpectrumLayout:
         return cls(name, tuple(grid_nm.tolist()), tuple(np.median(_on_grid(signals, grid_nm), 0).tolist()))
 
     def fault(self, signal: Signal) -> str | None:
-        if (fault := spectrum_fault(signal)) or signal.wavelength_nm is None:
-            return fault
-        own_nm, low_nm, high_nm = signal.wavelength_nm, self.wavelength_nm[0], self.wavelength_nm[-1]
-        slack_nm = EDGE_SHARE * (high_nm - low_nm)
-        if own_nm[0] > low_nm + slack_nm or own_nm[-1] < high_nm - slack_nm:
-            return (
-                f"runs from {own_nm[0]:g} to {own_nm[-1]:g} nm, "
-                f"which does not cover the model's {low_nm:g} to {high_nm:g} nm"
-            )
-        inside = np.count_nonzero((own_nm >= low_nm - slack_nm) & (own_nm <= high_nm + slack_nm))
-        if inside * COARSEST < len(self.usual):
-            return f"is too coarse: it has {inside} wavelengths where the model has {len(self.wavelength_nm)}"
-        return None
+        return grid_fault(signal, self.wavelength_nm[0], self.wavelength_nm[-1], len(self.usual))
 
     def read(self, samples: Sequence[Sample]) -> Found:
         rows = [row for row, sample in enumerate(samples) if self.name in sample]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ml.bundle import limits, streams
 from ml.bundle.archive import Member
 from ml.bundle.errors import BundleError
-from ml.bundle.streams import COMPANIONS, Kind, StreamShape
-from ml.signals import Signal
+from ml.bundle.streams import COMPANIONS, StreamShape
+from ml.signals import Kind, Signal
 
 _NUMBERS = ("iuf", "numbers")
 

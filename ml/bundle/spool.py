@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ml.bundle import streams
 from ml.bundle.errors import BundleError
-from ml.bundle.streams import Kind, StreamShape
+from ml.bundle.streams import StreamShape
 from ml.signals import Signal
 
 
@@ -37,7 +37,7 @@ class StreamSpool:
     def __init__(self, name: str, first: Signal, rows: int, values: IO[bytes], times: IO[bytes]) -> None:
         streams.check_name(name)
         self._name = name
-        self._kind = _kind(first)
+        self._kind = first.kind
         self._first_shape = first.values.shape
         self._wavelength_nm = np.array(first.wavelength_nm, np.float64) if self._kind == "spectrum" else None
         self._rows: list[_Row | None] = [None] * rows
@@ -99,7 +99,7 @@ class StreamSpool:
                 yield Signal(np.empty((row.length, 0)), row.rate_hz).times()
 
     def _check(self, row: int, signal: Signal) -> None:
-        name, values, kind = self._name, signal.values, _kind(signal)
+        name, values, kind = self._name, signal.values, signal.kind
         if kind != self._kind:
             raise BundleError(
                 name, f"row {row + 1} is of the kind {kind}, but earlier rows are {self._kind}."
@@ -130,9 +130,3 @@ class StreamSpool:
             streams.check_wavelengths(name, signal.wavelength_nm)
             if not np.array_equal(signal.wavelength_nm, self._wavelength_nm):
                 raise BundleError(name, f"row {row + 1} has other wavelengths than earlier rows.")
-
-
-def _kind(signal: Signal) -> Kind:
-    if signal.is_time_series:
-        return "series"
-    return "image" if signal.wavelength_nm is None else "spectrum"

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from ml.bundle import limits
 from ml.bundle.errors import BundleError
 from ml.bundle.table import FIELD_PREFIX, TABLE_KEYS
-
-Kind = Literal["series", "spectrum", "image"]
+from ml.signals import Kind
 
 COMPANIONS = ("_rate_hz", "_offsets", "_time_s", "_wavelength_nm", "_present")
 _NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{limits.MAX_NAME_CHARS - 1}}}")

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import butter, sosfiltfilt
 
-from ml.checks import series_width
-from ml.errors import Untrainable
+from ml.checks import grid_fault, image_fault, series_width, sound_signals, spectrum_fault
 from ml.fit import OnWork
 from ml.images.features import image_features, picture_for, thermal_features
 from ml.images.regions import is_thermal
@@ -18,7 +17,7 @@ from ml.images.weights import Weights, weights_of
 from ml.networks.backbones import feature_map
 from ml.networks.encoders import Encoder, HapticLstm, SpectrumCnn, TunedBlock
 from ml.preprocessing import STEPS
-from ml.recipe import ModelSpec, kind_of
+from ml.recipe import ModelSpec
 from ml.series import Floats, bin_means
 from ml.signals import Sample, Signal
 
@@ -62,19 +61,19 @@ class Spectrum(Encoded):
 
     first_nm: float
     last_nm: float
+    channels: int
 
     def read(self, samples: Sequence[Sample], on_work: OnWork = None) -> Values:
-        edges, bands = np.linspace(self.first_nm, self.last_nm, BANDS + 1), []
-        for row, signal in enumerate(_signals(samples, self.stream, "spectrum"), start=1):
-            assert signal.wavelength_nm is not None
-            first_nm, last_nm = signal.wavelength_nm[[0, -1]]
-            if first_nm > edges[1] or last_nm < edges[-2]:
-                raise Untrainable(
-                    f"Stream {self.stream!r} of row {row} covers {first_nm:g} to {last_nm:g} nm, "
-                    f"and the model reads {self.first_nm:g} to {self.last_nm:g} nm."
-                )
-            bands.append(bin_means(signal.values.astype(np.float64), signal.wavelength_nm, edges))
-        spectra = np.stack(bands)
+        edges = np.linspace(self.first_nm, self.last_nm, BANDS + 1)
+        signals = sound_signals(
+            samples, self.stream, lambda one: grid_fault(one, self.first_nm, self.last_nm, self.channels)
+        )
+        spectra = np.stack(
+            [
+                bin_means(one.values.astype(np.float64), np.asarray(one.wavelength_nm), edges)
+                for one in signals
+            ]
+        )
         sd = spectra.std(axis=1, keepdims=True)
         return np.concatenate(
             [spectra, (spectra - spectra.mean(axis=1, keepdims=True)) / np.where(sd, sd, 1)], axis=2
@@ -133,8 +132,9 @@ def sources_of(spec: ModelSpec, stream: str, samples: Sequence[Sample], fine_tun
     signal = next(sample[stream] for sample in samples if stream in sample)
     if signal.is_time_series:
         return [Haptic(stream, series_width(samples, stream))]
-    if signal.wavelength_nm is not None:
-        return [Spectrum(stream, float(signal.wavelength_nm[0]), float(signal.wavelength_nm[-1]))]
+    if (grid_nm := signal.wavelength_nm) is not None:
+        sound_signals(samples, stream, spectrum_fault)
+        return [Spectrum(stream, float(grid_nm[0]), float(grid_nm[-1]), min(len(grid_nm), BANDS))]
     thermal = is_thermal(signal.values)
     as_tomato_paper = spec.backbones == ("vgg16",) and not thermal
     sources: list[Source] = [
@@ -144,26 +144,8 @@ def sources_of(spec: ModelSpec, stream: str, samples: Sequence[Sample], fine_tun
     return [*sources, Region(stream)] if thermal else sources
 
 
-def _signals(samples: Sequence[Sample], stream: str, kind: str) -> list[Signal]:
-    if not samples:
-        raise Untrainable("There are no rows.")
-    for row, sample in enumerate(samples, start=1):
-        if stream not in sample:
-            raise Untrainable(f"Row {row} lacks the stream {stream!r}.")
-        values = sample[stream].values
-        if kind_of(sample[stream]) != kind or values.ndim != (3 if kind == "image" else 2) or not values.size:
-            raise Untrainable(f"Stream {stream!r} of row {row} holds no {kind}.")
-    return [sample[stream] for sample in samples]
-
-
 def _images(samples: Sequence[Sample], stream: str, thermal: bool) -> list[NDArray[Any]]:
-    images = [signal.values for signal in _signals(samples, stream, "image")]
-    for row, image in enumerate(images, start=1):
-        if is_thermal(image) != thermal:
-            raise Untrainable(
-                f"Stream {stream!r} of row {row} is not a {'thermal image' if thermal else 'photo'}."
-            )
-    return images
+    return [one.values for one in sound_signals(samples, stream, lambda one: image_fault(one, thermal))]
 
 
 def _smooth_steps(signal: Signal) -> Floats:

@@ -107,6 +107,7 @@ def test_a_failed_scan_is_not_extrapolated_without_end(brix):
         ("spectrum", Signal(np.full((51, 1), np.nan), wavelength_nm=GRID_NM), "NaN"),
         ("spectrum", Signal(np.ones((51, 1)), rate_hz=10), "is not a spectrum"),
         ("photo", Signal(np.ones((8, 8, 1))), "is a thermal image in °C, not a photo"),
+        ("photo", Signal(np.ones((3, 8, 8), np.uint8)), "last axis holds 1 to 4 channels"),
         ("photo", Signal(np.ones((8, 3)), rate_hz=10), "is not an image"),
         ("smell", Signal(np.ones((8, 3)), rate_hz=10), "Row 1 lacks .*'spectrum'.*'photo'.*nothing to read"),
     ],

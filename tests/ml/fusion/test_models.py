@@ -82,8 +82,10 @@ def test_a_spectrum_on_another_grid_is_read_if_it_covers_the_range(tomatoes):
     signal, finer_nm = tomatoes[2]["nir"], np.linspace(390, 1010, 700)
     finer = Signal(np.interp(finer_nm, WAVELENGTH_NM, signal.values[:, 0])[:, None], wavelength_nm=finer_nm)
     assert_allclose(fit.model.predict([{"nir": finer}]), fit.outputs[[2]], atol=0.02)
-    with pytest.raises(Untrainable, match="covers 500 to 1100 nm, and the model reads 400 to 1000"):
+    with pytest.raises(Untrainable, match="500 to 1100 nm, which does not cover the model's 400 to 1000"):
         fit.model.predict([{"nir": replace(signal, wavelength_nm=WAVELENGTH_NM + 100)}])
+    with pytest.raises(Untrainable, match="too coarse: it has 2 wavelengths"):
+        fit.model.predict([{"nir": Signal(signal.values[::59], wavelength_nm=WAVELENGTH_NM[::59])}])
 
 
 def test_the_touch_loses_what_is_above_10_hz():
@@ -99,7 +101,7 @@ def test_three_backbones_and_the_region_estimate_a_number(pineapples):
     assert [len(branch.feature_scaling.mean) for branch in fit.model.branches] == [512, 512, 2048, 11]
     assert_allclose(fit.outputs[:, 0], brix, atol=0.3)
     assert_survives_saving(fit, pineapples)
-    with pytest.raises(Untrainable, match="row 1 is not a thermal image"):
+    with pytest.raises(Untrainable, match="row 1 is a photo, not a thermal image"):
         fit.model.predict([{"flir": Signal(np.zeros((4, 4, 3), np.uint8))}])
 
 
