@@ -9,7 +9,7 @@ from PIL import Image
 from ml.images.regions import as_rgb, is_thermal, photo_mask, thermal_region
 
 # Part of each cached feature's key: raise it with any change that alters a picture or a region.
-VERSION = 1
+VERSION = 2
 THERMAL_SPAN_SD = 6
 LEAST_FRUIT_SHARE = 0.02
 

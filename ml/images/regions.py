@@ -14,6 +14,8 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _OTSU_BINS = 256
 _COLOURED_SATURATION = 0.25
 _RED_HUE_DEG = 25
+# Each scale's white, and the most that is still taken for it: resizing and standardising overshoot.
+_PEAK_BY_WHITE = {1: 4, 255: 400, 4095: 4095}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +39,11 @@ def is_thermal(values: NDArray[Any]) -> bool:
 
 
 def as_rgb(values: NDArray[Any]) -> Rgb:
-    """A photo of (H, W, C), with floats up to 1 or 255, or with 8 or 16 bits."""
+    """A photo of (H, W, C), up to 1 or of 8 to 16 bits. Its values tell which, as its type may be wider."""
     if values.dtype != np.uint8:
         peak = float(values.max())
-        white = 65535 if values.dtype == np.uint16 else 1 if values.dtype.kind == "f" and peak <= 1 else 255
-        values = np.rint(values.clip(0, None) * (255 / max(white, peak))).astype(np.uint8)
+        white = next((one for one, most in _PEAK_BY_WHITE.items() if peak <= most), max(peak, 65535))
+        values = np.rint(values.astype(np.float64).clip(0, white) * (255 / white)).astype(np.uint8)
     return values[..., :3] if values.shape[-1] >= 3 else np.repeat(values[..., :1], 3, axis=-1)
 
 
@@ -61,6 +63,8 @@ def red_share(rgb: Rgb, mask: Mask) -> float:
 
 def thermal_region(celsius: NDArray[Any]) -> Mask:
     """Otsu's threshold. A fruit may be colder or warmer than the room, so it is the side off the border."""
+    # From its least, or float32 can't part a nearly even picture into bins.
+    celsius = celsius - celsius.min()
     counts, edges = np.histogram(celsius, _OTSU_BINS)
     below = np.cumsum(counts)[:-1] / celsius.size
     moments = np.cumsum(counts * np.arange(_OTSU_BINS)) / celsius.size

@@ -47,13 +47,12 @@ def weights_of(backbone: str, sha256: str | None = None) -> Weights:
     return weights
 
 
-@cache
 def _find(backbone: str, folder: str | None) -> Weights:
     repository = BACKBONES[backbone].repository
     try:
         path = Path(folder, repository, _FILE) if folder else _fetch(repository)
-        with path.open("rb") as file:
-            return Weights(backbone, path, hashlib.file_digest(file, "sha256").hexdigest())
+        facts = path.stat()
+        return Weights(backbone, path, _sha256(path, (facts.st_size, facts.st_mtime_ns)))
     except Exception as error:  # The hub's client passes on those of whichever transport it uses.
         cause = f"are not in {folder}" if folder else "could not be fetched from Hugging Face"
         raise Untrainable(f"The weights of {backbone} {cause}. {how_to_supply(backbone)}") from error
@@ -67,9 +66,19 @@ def how_to_supply(backbone: str) -> str:
     )
 
 
+@cache
+def _sha256(path: Path, version: tuple[int, int]) -> str:
+    """By `version`, since a file that was bad or half copied is mended while the workers run."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _fetch(repository: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     # A download asks the hub for a newer revision even when one is on disk.
-    on_disk = try_to_load_from_cache(repository, _FILE)
-    return Path(on_disk if isinstance(on_disk, str) else hf_hub_download(repository, _FILE))
+    if isinstance(on_disk := try_to_load_from_cache(repository, _FILE), str):
+        return Path(on_disk)
+    # One try first: on a closed network, a download would go on trying for minutes, in every fit.
+    get_hf_file_metadata(hf_hub_url(repository, _FILE))
+    return Path(hf_hub_download(repository, _FILE))

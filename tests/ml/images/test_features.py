@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import huggingface_hub
 import numpy as np
@@ -76,19 +77,19 @@ def test_the_cache_goes_by_content_and_method_and_forgets_the_oldest(monkeypatch
     assert (sums([image / 2, image]), worked) == ([2, 4], [2, 4, 4, 8, 4])
 
 
-def test_weights_on_disk_need_no_hub_and_a_failure_says_how_to_supply_them(monkeypatch):
-    def refuse(*_):
-        raise ConnectionError
-
+def test_weights_on_disk_need_no_hub_and_one_failure_says_how_to_supply_them(monkeypatch):
     fetched = weights.weights_of("resnet18")
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    assert weights._find.__wrapped__("resnet18", None) == fetched
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", Mock(side_effect=ConnectionError))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download := Mock())
+    assert weights.weights_of("resnet18") == fetched
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
     with pytest.raises(Untrainable, match=r"could not be fetched.*FOLDER/timm/resnet18.a1_in1k/model"):
-        weights._find.__wrapped__("resnet18", None)
+        weights.weights_of("resnet18")
+    download.assert_not_called()
 
 
-def test_a_folder_without_sound_weights_is_named(monkeypatch, tmp_path):
+def test_a_folder_without_sound_weights_is_named_and_can_be_mended(monkeypatch, tmp_path):
+    sound = weights.weights_of("resnet18")
     monkeypatch.setenv("FRUITLAB_WEIGHTS", str(tmp_path))
     with pytest.raises(Untrainable, match=f"weights of resnet18 are not in {tmp_path}"):
         image_features([PHOTO])
@@ -97,6 +98,8 @@ def test_a_folder_without_sound_weights_is_named(monkeypatch, tmp_path):
     file.write_text("<html>Sign in to the proxy</html>")
     with pytest.raises(Untrainable, match="holds no weights of resnet18"):
         image_features([PHOTO])
+    file.write_bytes(sound.path.read_bytes())
+    assert weights.weights_of("resnet18").sha256 == sound.sha256
 
 
 def test_importing_features_loads_no_tensorflow():

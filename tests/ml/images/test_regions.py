@@ -28,6 +28,7 @@ def test_an_even_picture_has_finite_features():
     celsius = np.full((4, 4), 20.0)
     found = regions.region_features(celsius, regions.thermal_region(celsius))
     assert (found["mean_c"], found["area_px"], found["contrast_c"]) == (20, 16, 0)
+    assert (regions.thermal_region(np.float32(20 + 1e-4 * OVAL)) == OVAL).all()
 
 
 @pytest.mark.parametrize("background", [10, 250])
@@ -38,7 +39,23 @@ def test_a_half_red_fruit_is_half_red_on_a_dark_or_a_light_background(background
     assert regions.red_share(rgb, OVAL) == pytest.approx(0.5, abs=0.01)
 
 
-@pytest.mark.parametrize(("white", "dtype"), [(1, float), (255, float), (65535, np.uint16), (255, int)])
+@pytest.mark.parametrize(
+    ("white", "dtype"),
+    [
+        (1, float),
+        (1, np.float16),
+        (255, float),
+        (255, int),
+        (255, np.uint16),
+        (4095, np.uint16),
+        (65535, np.uint16),
+    ],
+)
 def test_a_photo_is_the_same_on_any_scale(white, dtype):
     rgb = np.array([[[255, 51, 0]]], np.uint8)
     assert (regions.as_rgb((rgb / 255 * white).astype(dtype)) == rgb).all()
+
+
+@pytest.mark.parametrize("white", [1, 255])
+def test_a_photo_that_overshoots_its_white_keeps_its_brightness(white):
+    assert regions.as_rgb(white * np.array([[[1.03, 0.2, -0.01]]])).tolist() == [[[255, 51, 0]]]
