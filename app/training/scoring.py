@@ -38,10 +38,13 @@ def decide(outputs: NDArray[Any], classes: Classes) -> NDArray[Any]:
 
 
 def pools_of(data: Labelled) -> Rows:
-    """A number for each row, which a fruit's rows share unless their classes differ."""
-    keys = zip(data.fruit, data.labels, strict=True) if data.dataset.classes else data.fruit
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    """A number for each row, which a fruit's rows share.
+
+    If a class is of a row and not of its fruit, none do: pooling the rows of one class would use the labels.
+    """
+    codes, pools = np.unique(data.fruit, return_inverse=True)
+    is_by_row = data.dataset.classes and len(set(zip(data.fruit, data.labels, strict=True))) > len(codes)
+    return np.arange(len(pools)) if is_by_row else pools
 
 
 def decide_pooled(outputs: NDArray[Any], pools: Rows, classes: Classes) -> NDArray[Any]:
