@@ -28,7 +28,6 @@ from app.trials import storage
 from app.trials.storage import NewTrial
 from app.verdicts import service as verdicts
 from devices.station.messages import (
-    BOARD_RATES_HZ,
     Attention,
     Claim,
     GraspOrder,
@@ -108,7 +107,7 @@ def store_trial(call: StationCall, grasp_id: UUID, recording: Recording) -> None
     origin = {"station": call.db.get_one(Station, call.station_id).name, "settings": grasp.settings}
     # What every rig records is kept only if the step names it, so that a live trial is like an uploaded one.
     # A lab adds an instrument of its own to have it recorded, so that one's streams always stay.
-    unasked = {*BOARD_RATES_HZ, "position"}.difference(_streams_of(study, grasp))
+    unasked = {*recording.rates_hz, "position"}.difference(_streams_of(study, grasp))
     kept = {name: stream for name, stream in recording.streams.items() if name not in unasked}
     trial = as_trial(
         recording.model_copy(update={"streams": kept or recording.streams}), grasp.claimed_at, origin
