@@ -18,7 +18,7 @@ from benchmarks.optical_sets import SETS
 from ml.splits import TEST_SHARE, random_split
 from ml.statistics import compare
 from tests.support.bundles import frozen, npz
-from tests.support.lab import ok
+from tests.support.lab import every, ok
 from tests.support.rigs import signed_in_lab
 
 SEED = 0
@@ -68,7 +68,7 @@ def tested_rows(api, run, data):
     for number, test in enumerate(tested, start=1):
         test[random_split(fruit, labels, seed_for(SEED, number)).test] = True
     first_tests = np.where(tested.any(axis=0), tested.argmax(axis=0) + 1, 0).tolist()
-    rows = sorted(ok(api.get(f"/runs/{run['id']}/rows")), key=lambda row: row["row"])
+    rows = sorted(every(api, f"/runs/{run['id']}/rows"), key=lambda row: row["row"])
     reported = [(row["fruit"], row["split"] if row["part"] == "test" else 0) for row in rows]
     assert reported == list(zip(fruit, first_tests, strict=True)), "The run drew other splits."
     return tested

@@ -1,5 +1,20 @@
-from app.accounts import users
-from app.accounts.schemas import InvitedUser, NewUser, UserChange, UserView
+from typing import Annotated
+
+from fastapi import Query
+
+from app.accounts import tokens, users
+from app.accounts.models import User
+from app.accounts.schemas import (
+    InvitedUser,
+    MadeToken,
+    NewToken,
+    NewUser,
+    TokenView,
+    UserChange,
+    UserFilter,
+    UserView,
+)
+from app.core.schema import Page, Paging
 from app.core.text import Id
 from app.web.routing import Caller, api_router
 
@@ -8,12 +23,30 @@ router = api_router("accounts")
 
 @router.get("/me")
 def who_am_i(call: Caller) -> UserView:
-    return UserView(id=call.actor.id, name=call.actor.name, roles=sorted(call.actor.roles), active=True)
+    return UserView.model_validate(call.db.get_one(User, call.actor.id))
+
+
+@router.get("/tokens")
+def list_tokens(call: Caller, paging: Annotated[Paging, Query()]) -> Page[TokenView]:
+    """Your own, newest first."""
+    return tokens.list_tokens(call, paging)
+
+
+@router.post("/tokens", status_code=201)
+def make_token(call: Caller, new: NewToken) -> MadeToken:
+    """Only a token without limits can make another."""
+    return tokens.make(call, new)
+
+
+@router.delete("/tokens/{token_id}", status_code=204)
+def revoke_token(call: Caller, token_id: Id) -> None:
+    tokens.revoke(call, token_id)
 
 
 @router.get("/users")
-def list_users(call: Caller) -> list[UserView]:
-    return [UserView.model_validate(user) for user in users.list_users(call)]
+def list_users(call: Caller, wanted: Annotated[UserFilter, Query()]) -> Page[UserView]:
+    """By name."""
+    return users.list_users(call, wanted)
 
 
 @router.post("/users", status_code=201)

@@ -1,31 +1,36 @@
 """Issues and checks sessions, API tokens and one-time links."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import bindparam, delete, or_, select
+from sqlalchemy import ColumnElement, bindparam, delete, or_, select, update
 
 from app.accounts.models import Credential, CredentialKind, User
-from app.core.call import Actor, Call, Work
+from app.core.call import UNLIMITED, Actor, Scope, Work
 from app.core.errors import NotFound
 from app.core.secrets import digest, new_secret
 
 LIFETIMES: dict[CredentialKind, timedelta] = {"session": timedelta(days=14), "link": timedelta(days=3)}
+# Noting every use would add a commit to every call.
+_USE_NOTED_EVERY = timedelta(minutes=5)
 
 _OWNER = (
     select(User.id, User.name, User.roles)
+    .add_columns(Credential.read_only, Credential.study_ids, Credential.expires_at, Credential.last_used_at)
     .join(Credential)
     .where(Credential.digest == bindparam("digest"), Credential.kind == bindparam("kind"), User.active)
     .where(or_(Credential.expires_at.is_(None), Credential.expires_at > bindparam("now")))
 )
 
 
-def issue(work: Work, kind: CredentialKind, user_id: int | None, label: str = "") -> str:
+def issue(
+    work: Work, kind: CredentialKind, user_id: int | None, label: str = "", scope: Scope = UNLIMITED
+) -> str:
     now = work.now()
-    work.db.execute(delete(Credential).where(Credential.user_id == user_id, Credential.expires_at < now))
+    # An expired token stays on its user's list, where it explains why a script has stopped.
+    expired = delete(Credential).where(Credential.kind != "token", Credential.expires_at < now)
+    work.db.execute(expired.where(Credential.user_id == user_id))
     # The prefix lets secret scanners find a token, and keeps it from starting with a dash.
     secret = new_secret("flab_" if kind == "token" else "")
-    expires_at = now + LIFETIMES[kind] if kind in LIFETIMES else None
     work.db.add(
         Credential(
             digest=digest(secret),
@@ -33,19 +38,29 @@ def issue(work: Work, kind: CredentialKind, user_id: int | None, label: str = ""
             user_id=user_id,
             label=label,
             created_at=now,
-            expires_at=expires_at,
+            expires_at=now + LIFETIMES[kind] if kind in LIFETIMES else scope.until,
+            read_only=scope.read_only,
+            study_ids=scope.studies,
         )
     )
     return secret
 
 
+def is_of(secret: str) -> ColumnElement[bool]:
+    return Credential.digest == digest(secret)
+
+
 def owner_of(work: Work, kind: CredentialKind, secret: str) -> Actor | None:
-    row = (
-        work.db.connection()
-        .execute(_OWNER, {"digest": digest(secret), "kind": kind, "now": work.now()})
-        .first()
-    )
-    return Actor(row.id, row.name, frozenset(row.roles)) if row else None
+    db, now = work.db.connection(), work.now()
+    row = db.execute(_OWNER, {"digest": digest(secret), "kind": kind, "now": now}).first()
+    if row is None:
+        return None
+    if kind != "token":
+        return Actor(row.id, row.name, frozenset(row.roles))
+    if row.last_used_at is None or now - row.last_used_at > _USE_NOTED_EVERY:
+        db.execute(update(Credential).where(is_of(secret)).values(last_used_at=now))
+    studies = None if row.study_ids is None else tuple(row.study_ids)
+    return Actor(row.id, row.name, frozenset(row.roles), Scope(row.read_only, studies, row.expires_at))
 
 
 def issue_link(work: Work, user_id: int | None) -> str:
@@ -57,7 +72,7 @@ def issue_link(work: Work, user_id: int | None) -> str:
 def link_or_raise(work: Work, secret: str) -> Credential:
     link = work.db.scalar(
         select(Credential)
-        .where(Credential.digest == digest(secret), Credential.kind == "link")
+        .where(is_of(secret), Credential.kind == "link")
         .where(Credential.expires_at > work.now())
         .with_for_update()
     )
@@ -67,20 +82,8 @@ def link_or_raise(work: Work, secret: str) -> Credential:
 
 
 def revoke(work: Work, secret: str) -> None:
-    work.db.execute(delete(Credential).where(Credential.digest == digest(secret)))
+    work.db.execute(delete(Credential).where(is_of(secret)))
 
 
 def revoke_all(work: Work, kind: CredentialKind, user_id: int | None) -> None:
     work.db.execute(delete(Credential).where(Credential.kind == kind, Credential.user_id == user_id))
-
-
-def list_tokens(call: Call) -> Sequence[Credential]:
-    mine = select(Credential).where(Credential.kind == "token", Credential.user_id == call.actor.id)
-    return call.db.scalars(mine.order_by(Credential.id)).all()
-
-
-def revoke_token(call: Call, token_id: int) -> None:
-    token = next((token for token in list_tokens(call) if token.id == token_id), None)
-    if token is None:
-        raise NotFound("You have no such token.")
-    call.db.delete(token)

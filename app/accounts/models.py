@@ -19,6 +19,10 @@ class User(Base):
     password_hash: Mapped[str | None]
     active: Mapped[bool] = mapped_column(default=True)
 
+    @property
+    def has_password(self) -> bool:
+        return self.password_hash is not None
+
 
 class Credential(Base):
     """A browser session, an API token or a one-time link."""
@@ -33,3 +37,7 @@ class Credential(Base):
     label: Mapped[str]
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
+    read_only: Mapped[bool] = mapped_column(server_default="false")
+    # Null opens every study of its user, later ones too.
+    study_ids: Mapped[list[int] | None]
+    last_used_at: Mapped[datetime | None]

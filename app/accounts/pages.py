@@ -1,11 +1,14 @@
 from fastapi import Request, Response
 
-from app.accounts import credentials, users
-from app.accounts.schemas import InvitedUser, NewToken, NewUser, UserChange
+from app.accounts import credentials, tokens, users
+from app.accounts.schemas import InvitedUser, NewToken, NewUser, UserChange, UserFilter
 from app.core.call import Call, Role
+from app.core.schema import Paging
 from app.core.text import Id
+from app.studies.schemas import StudyFilter
+from app.studies.service import page_of_studies
 from app.web import identity
-from app.web.forms import Form
+from app.web.forms import Form, from_query
 from app.web.rendering import redirect, render
 from app.web.routing import Caller, page_router
 
@@ -25,12 +28,14 @@ def tokens_page(request: Request, call: Caller) -> Response:
 
 @router.post("/tokens")
 def create_token(request: Request, call: Caller, form: Form) -> Response:
-    return _tokens(request, call, credentials.issue(call, "token", call.actor.id, form.parse(NewToken).label))
+    return _tokens(
+        request, call, tokens.make(call, form.parse(NewToken, studies=form.texts("studies") or None)).token
+    )
 
 
 @router.post("/tokens/{token_id}/revoke")
 def revoke_token(request: Request, call: Caller, token_id: Id) -> Response:
-    credentials.revoke_token(call, token_id)
+    tokens.revoke(call, token_id)
     return redirect(request, "/tokens", "The token no longer works.")
 
 
@@ -58,12 +63,17 @@ def reset_password(request: Request, call: Caller, user_id: Id) -> Response:
 
 def _tokens(request: Request, call: Call, secret: str | None) -> Response:
     return render(
-        request, "accounts/tokens.html", here="/tokens", tokens=credentials.list_tokens(call), secret=secret
+        request,
+        "accounts/tokens.html",
+        here="/tokens",
+        tokens=tokens.list_tokens(call, from_query(request, Paging)),
+        studies=page_of_studies(call, StudyFilter(limit=200)).items,
+        secret=secret,
     )
 
 
 def _users(request: Request, call: Call, invited: InvitedUser | None) -> Response:
-    listed = users.list_users(call)
+    listed = users.list_users(call, from_query(request, UserFilter))
     return render(
         request, "accounts/users.html", here="/users", users=listed, roles=list(Role), invited=invited
     )

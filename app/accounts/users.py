@@ -1,13 +1,12 @@
-from collections.abc import Sequence
-
 from sqlalchemy import any_, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.accounts import credentials
 from app.accounts.models import User
-from app.accounts.schemas import InvitedUser, NewUser, UserChange
+from app.accounts.schemas import InvitedUser, NewUser, UserChange, UserFilter, UserView
 from app.core.call import Call, Role, Work
 from app.core.errors import Conflict, NotFound, Refusal
+from app.core.schema import Page
 
 
 def find(work: Work, name: str) -> User | None:
@@ -52,10 +51,15 @@ def change(call: Call, user_id: int, change: UserChange) -> User:
     return user
 
 
-def list_users(call: Call) -> Sequence[User]:
+def list_users(call: Call, wanted: UserFilter) -> Page[UserView]:
+    """By name."""
     # Researchers see the names so that they can choose a study's members.
     call.actor.must_be(Role.RESEARCHER)
-    return call.db.scalars(select(User).order_by(func.lower(User.name))).all()
+    query = select(User).where(*wanted.matching(role=any_(User.roles), active=User.active))
+    if wanted.search:
+        query = query.where(User.name.icontains(wanted.search, autoescape=True))
+    rows, following = wanted.fetch(call.db, query, func.lower(User.name), User.id, descending=False)
+    return Page(items=[UserView.model_validate(row.User) for row in rows], next=following)
 
 
 def _managed_user(call: Call, user_id: int) -> User:
@@ -66,9 +70,9 @@ def _managed_user(call: Call, user_id: int) -> User:
     return user
 
 
-def _with_link(work: Work, user: User) -> InvitedUser:
-    link = credentials.issue_link(work, user.id)
-    return InvitedUser(id=user.id, name=user.name, roles=user.roles, active=user.active, link=link)
+def _with_link(call: Call, user: User) -> InvitedUser:
+    call.actor.must_be_unlimited()
+    return InvitedUser(**dict(UserView.model_validate(user)), link=credentials.issue_link(call, user.id))
 
 
 def _role_names(roles: list[Role]) -> list[str]:

@@ -1,7 +1,11 @@
+from typing import Annotated
+
+from fastapi import Query
+
 from app.analyses import service
-from app.analyses.service import AnalysisView, NewAnalysis
+from app.analyses.service import AnalysisFilter, AnalysisView, NewAnalysis
+from app.core.schema import Page
 from app.core.text import Id
-from app.training.service import open_run
 from app.web.routing import Caller, api_router
 
 router = api_router("training")
@@ -13,5 +17,6 @@ def request_analysis(call: Caller, run_id: Id, new: NewAnalysis) -> AnalysisView
 
 
 @router.get("/runs/{run_id}/analyses")
-def list_analyses(call: Caller, run_id: Id) -> list[AnalysisView]:
-    return [AnalysisView.model_validate(one) for one in service.of_run(*open_run(call, run_id))]
+def list_analyses(call: Caller, run_id: Id, wanted: Annotated[AnalysisFilter, Query()]) -> Page[AnalysisView]:
+    """Oldest first."""
+    return service.list_analyses(call, run_id, wanted)

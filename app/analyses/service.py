@@ -2,13 +2,13 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.analyses.models import LENGTHS, OCCLUSION, TRANSFER, Analysis
 from app.core.call import Call, Role
 from app.core.errors import Conflict, Refusal
-from app.core.schema import Input, Output
+from app.core.schema import Input, Output, Page, Paging
 from app.core.text import Code, Id, some_of
 from app.datasets.models import Dataset
 from app.datasets.service import in_sight, open_dataset
@@ -28,6 +28,12 @@ class NewAnalysis(Input):
     dataset: Id | None = Field(
         default=None, description="For a transfer: another study's dataset to test on."
     )
+
+
+class AnalysisFilter(Paging):
+    kind: Code | None = None
+    model: Code | None = None
+    status: Code | None = None
 
 
 class AnalysisView(Output):
@@ -67,13 +73,20 @@ def request(call: Call, run_id: int, new: NewAnalysis) -> Analysis:
 
 
 def of_run(study: OpenStudy, run: Run) -> Sequence[Analysis]:
+    return study.call.db.scalars(_visible(study, run).order_by(Analysis.id)).all()
+
+
+def list_analyses(call: Call, run_id: int, wanted: AnalysisFilter) -> Page[AnalysisView]:
+    filters = wanted.matching(kind=Analysis.kind, model=Analysis.model, status=Analysis.status)
+    query = _visible(*open_run(call, run_id)).where(*filters)
+    rows, following = wanted.fetch(call.db, query, Analysis.id, descending=False)
+    return Page(items=[AnalysisView.model_validate(row.Analysis) for row in rows], next=following)
+
+
+def _visible(study: OpenStudy, run: Run) -> Select[Analysis]:
     """A transfer tells of another study, so it is shown only to those who may see that one too."""
-    db = study.call.db
-    found = db.scalars(select(Analysis).where(Analysis.run_id == run.id).order_by(Analysis.id)).all()
-    if not any(one.kind == TRANSFER for one in found):
-        return found
-    visible = set(db.scalars(select(Dataset.id).where(in_sight(study.call))))
-    return [one for one in found if one.kind != TRANSFER or one.subject in visible]
+    may_see = Analysis.subject.in_(select(Dataset.id).where(in_sight(study.call)))
+    return select(Analysis).where(Analysis.run_id == run.id, (Analysis.kind != TRANSFER) | may_see)
 
 
 def find(study: OpenStudy, run: Run, kind: str, model: str, subject: int | None = None) -> Analysis | None:

@@ -53,6 +53,12 @@ def list_latest_files(call: Caller, slug: Code) -> list[Received]:
     return journal.latest(open_study(call, slug))
 
 
+@router.get("/studies/{slug}/lamp")
+def get_lamp(call: Caller, slug: Code) -> LampOn:
+    """When it was last switched on."""
+    return LampOn(at=service.lamp_on_since(open_study(call, slug)))
+
+
 @router.post("/studies/{slug}/lamp", status_code=204)
 def switch_lamp_on(call: Caller, slug: Code, wanted: LampOn) -> None:
     """Spectra of the next 15 minutes are flagged."""

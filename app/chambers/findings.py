@@ -12,6 +12,7 @@ from app.chambers.schemas import ExcursionView, Findings, LogReport, LogView
 from app.chambers.series import Readings
 from app.chambers.visits import Visit, visits_of
 from app.fruit import ledger
+from app.fruit.keeping import kept
 from app.fruit.models import Fruit
 from app.protocols.schema import Hold
 from app.studies.access import OpenStudy
@@ -25,9 +26,16 @@ def hold_of(study: OpenStudy, log: ChamberLog) -> Hold:
     return next(hold for version in study.versions[::-1] for hold in version.holds if hold.key == log.step)
 
 
-def report(study: OpenStudy, log: ChamberLog, readings: Readings) -> LogReport:
-    found = findings(study, hold_of(study, log), log.place, log.tolerance_min, readings)
+def report(study: OpenStudy, log: ChamberLog) -> LogReport:
+    found = kept(study, _findings_of, *flagging.identity_of(log))
     return LogReport(**dict(LogView.model_validate(log)), **dict(found))
+
+
+def _findings_of(study: OpenStudy, log_id: int, *_: object) -> Findings:
+    log = study.call.db.get_one(ChamberLog, log_id)
+    return findings(
+        study, hold_of(study, log), log.place, log.tolerance_min, flagging.readings_of(study, log)
+    )
 
 
 def findings(
@@ -83,9 +91,14 @@ def log_plots(study: OpenStudy, hold: Hold, readings: Readings) -> list[plots.Pl
 
 def _visitors(study: OpenStudy, hold: Hold, readings: Readings) -> dict[Visit, list[str]]:
     """The visits to the hold while the log ran, each with the codes of the fruit that made it."""
-    fruit = study.call.db.execute(select(Fruit.id, Fruit.code).where(flagging.ever_in(study, hold.key))).all()
-    histories = ledger.histories(study.call.db, (one.id for one in fruit))
     first_s, last_s = readings.table[[0, -1], 0]
+    inside = flagging.maybe_inside(
+        hold.key, *(datetime.fromtimestamp(at_s, UTC) for at_s in (first_s, last_s))
+    )
+    fruit = study.call.db.execute(
+        select(Fruit.id, Fruit.code).where(Fruit.study_id == study.row.id, inside)
+    ).all()
+    histories = ledger.histories(study.call.db, (one.id for one in fruit))
     visitors = defaultdict(list)
     for one in fruit:
         for visit in visits_of(study.versions, histories[one.id]):

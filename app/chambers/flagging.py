@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from functools import cache
 from math import inf
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy.orm import aliased
 
 from app.blobs import store
 from app.chambers.models import ChamberLog
@@ -29,12 +30,25 @@ _KEY_PREFIX = "chamber_"
 _REASON = "Found by comparing the chamber logs with the fruit's times"
 
 
-def ever_in(study: OpenStudy, step: str | None = None) -> ColumnElement[bool]:
-    """It includes an entry that was voided, whose flags must go too."""
-    entered = select(EventRow.seq).where(EventRow.fruit_id == Fruit.id, EventRow.kind == Kind.ENTERED)
-    return (Fruit.study_id == study.row.id) & (
-        entered.where(EventRow.step == step) if step else entered
-    ).exists()
+def maybe_inside(step: str, since: datetime, until: datetime) -> ColumnElement[bool]:
+    """Spares replaying the fruit that plainly came later or went sooner. A corrected one is never plain."""
+    entry, other = aliased(EventRow), aliased(EventRow)
+    of_fruit = select(other.seq).where(other.fruit_id == entry.fruit_id)
+    went = of_fruit.where(other.kind.in_((Kind.ENTERED, Kind.LEFT)), other.at > entry.at, other.at < since)
+    corrected = of_fruit.where(other.kind.in_((Kind.CORRECTED, Kind.VOIDED)))
+    entries = select(entry.seq).where(
+        entry.fruit_id == Fruit.id, entry.kind == Kind.ENTERED, entry.step == step
+    )
+    return entries.where(((entry.at <= until) & ~went.exists()) | corrected.exists()).exists()
+
+
+def concerned(study: OpenStudy) -> ColumnElement[bool]:
+    """The fruit that a log may cover, and those whose flags may have to go."""
+    spans = select(ChamberLog.step, func.min(ChamberLog.first_at), func.max(ChamberLog.last_at))
+    by_step = study.call.db.execute(spans.filter_by(study_id=study.row.id).group_by(ChamberLog.step))
+    return (Fruit.study_id == study.row.id) & or_(
+        Fruit.deviations != [], *(maybe_inside(*span) for span in by_step)
+    )
 
 
 def logs_of(study: OpenStudy) -> Sequence[ChamberLog]:
@@ -42,12 +56,17 @@ def logs_of(study: OpenStudy) -> Sequence[ChamberLog]:
     return study.call.db.scalars(query.order_by(ChamberLog.first_at.desc(), ChamberLog.id)).all()
 
 
+def identity_of(log: ChamberLog) -> tuple[int, str, int]:
+    """It changes when the file is imported again in another way."""
+    return log.id, log.readings_sha256, log.tolerance_min
+
+
 def readings_of(study: OpenStudy, log: ChamberLog) -> Readings:
     return Readings.from_bytes(store.get(study.call.db, log.readings_sha256))
 
 
 def reconcile(study: OpenStudy, what_was_done: str) -> Checked:
-    drafts = pending(study, finding.lock_where(study, ever_in(study)))
+    drafts = pending(study, finding.lock_where(study, concerned(study)))
     flagged = sum(changes[-1].kind is Kind.FLAGGED for changes in drafts.values())
     counts = {"flagged": flagged, "cleared": len(drafts) - flagged}
     outcome = " and ".join(f"{verb} {plural(count, 'fruit')}" for verb, count in counts.items() if count)

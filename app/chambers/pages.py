@@ -5,7 +5,7 @@ from fastapi import Request, Response
 from app.chambers import download, findings, flagging, service
 from app.chambers.columns import UNITS
 from app.chambers.models import ChamberLog
-from app.chambers.schemas import NewLog
+from app.chambers.schemas import LogFilter, NewLog
 from app.chambers.series import Readings
 from app.core.call import Role
 from app.core.errors import Refusal
@@ -14,7 +14,7 @@ from app.sheets.dates import DATE_ORDERS
 from app.sheets.grid import ENCODINGS, MAX_BYTES
 from app.studies.access import open_owner, open_study
 from app.uploads import service as uploads
-from app.web.forms import Form, validated
+from app.web.forms import Form, from_query, validated
 from app.web.rendering import redirect, render, with_query
 from app.web.routing import Caller, accepts_up_to, page_router
 
@@ -25,7 +25,10 @@ _CHOICES = {"date_order": DATE_ORDERS, "unit": UNITS, "encoding": ENCODINGS}
 @router.get("/studies/{slug}/chambers")
 def logs_page(request: Request, call: Caller, slug: Code) -> Response:
     study = open_study(call, slug)
-    logs, to_check = service.list_logs(call, slug), service.fruit_to_check(study)
+    logs, to_check = (
+        service.list_logs(call, slug, from_query(request, LogFilter)),
+        service.out_of_date(study),
+    )
     return render(request, "chambers/list.html", study=study, logs=logs, to_check=to_check)
 
 
@@ -83,9 +86,9 @@ def log_page(request: Request, call: Caller, log_id: Id) -> Response:
         "chambers/log.html",
         study=study,
         hold=hold,
-        log=findings.report(study, log, readings),
+        log=findings.report(study, log),
         figures=findings.log_plots(study, hold, readings),
-        to_check=service.fruit_to_check(study),
+        to_check=service.out_of_date(study),
     )
 
 

@@ -3,8 +3,9 @@ from datetime import datetime
 from pydantic import Field
 
 from app.chambers.logger_file import LogOptions
-from app.core.schema import Output
+from app.core.schema import Output, Paging
 from app.core.text import Code
+from app.fruit.keeping import Figures
 
 
 class NewLog(LogOptions):
@@ -13,6 +14,11 @@ class NewLog(LogOptions):
     tolerance_min: int = Field(
         default=0, ge=0, le=10_000, description="An excursion no longer than this is ignored."
     )
+
+
+class LogFilter(Paging):
+    step: Code | None = None
+    place: Code | None = None
 
 
 class LogView(Output):
@@ -36,7 +42,7 @@ class ExcursionView(Output):
     fruit: list[str] = Field(description="The codes of the fruit that were inside.")
 
 
-class Findings(Output):
+class Findings(Figures):
     excursions: list[ExcursionView]
     fruit_inside: int = Field(description="Fruit that were in the log's hold and place while it ran.")
     fruit_without_place: list[str] = Field(
@@ -48,11 +54,20 @@ class LogReport(LogView, Findings):
     pass
 
 
+class LogPreview(Findings):
+    readings: int
+    understood: dict[str, str] = Field(description="How the file was read, in words.")
+
+
+class OutOfDate(Figures):
+    fruit: int
+
+
 class Checked(Output):
     summary: str
     flagged: int = Field(description="Fruit that got a new or a changed deviation.")
     cleared: int = Field(description="Fruit that only lost one.")
 
 
-class Imported(Checked):
+class ImportedLog(Checked):
     log: LogView

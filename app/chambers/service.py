@@ -10,10 +10,12 @@ from app.blobs import store
 from app.chambers import flagging
 from app.chambers.logger_file import Log, read_log
 from app.chambers.models import ChamberLog
-from app.chambers.schemas import Checked, Imported, LogView, NewLog
+from app.chambers.schemas import Checked, ImportedLog, LogFilter, LogView, NewLog, OutOfDate
 from app.chambers.series import Readings
 from app.core.call import Call, Role
 from app.core.errors import Refusal
+from app.core.schema import Page
+from app.fruit.keeping import kept
 from app.fruit.models import Fruit
 from app.protocols.schema import Hold, step_or_raise
 from app.studies.access import OpenStudy, open_owner, open_study
@@ -28,8 +30,11 @@ class Original:
     data: bytes
 
 
-def list_logs(call: Call, slug: str) -> list[LogView]:
-    return [LogView.model_validate(log) for log in flagging.logs_of(open_study(call, slug))]
+def list_logs(call: Call, slug: str, wanted: LogFilter) -> Page[LogView]:
+    query = select(ChamberLog).where(ChamberLog.study_id == open_study(call, slug).row.id)
+    query = query.where(*wanted.matching(step=ChamberLog.step, place=ChamberLog.place))
+    rows, following = wanted.fetch(call.db, query, ChamberLog.id)
+    return Page(items=[LogView.model_validate(row.ChamberLog) for row in rows], next=following)
 
 
 def read_for(study: OpenStudy, data: bytes, new: NewLog) -> tuple[Hold, Log]:
@@ -44,7 +49,7 @@ def read_for(study: OpenStudy, data: bytes, new: NewLog) -> tuple[Hold, Log]:
     return hold, log
 
 
-def import_log(call: Call, slug: str, file: Original, new: NewLog) -> Imported:
+def import_log(call: Call, slug: str, file: Original, new: NewLog) -> ImportedLog:
     """The same file for the same hold and place replaces its earlier import."""
     study = open_study(call, slug, Role.TECHNICIAN)
     hold, log = read_for(study, file.data, new)
@@ -69,7 +74,7 @@ def import_log(call: Call, slug: str, file: Original, new: NewLog) -> Imported:
     checked = flagging.reconcile(
         study, f"Imported the chamber log {stored.file_name} for {hold.label.lower()}"
     )
-    return Imported(log=stored, **checked.model_dump())
+    return ImportedLog(log=stored, **checked.model_dump())
 
 
 def remove_log(call: Call, log_id: int) -> Checked:
@@ -89,8 +94,17 @@ def fruit_to_check(study: OpenStudy) -> int:
     """How many fruit a check would change, because their times came or changed after the logs."""
     if not flagging.logs_of(study):
         return 0
-    fruit = study.call.db.scalars(select(Fruit).where(flagging.ever_in(study))).all()
+    fruit = study.call.db.scalars(select(Fruit).where(flagging.concerned(study))).all()
     return len(flagging.pending(study, fruit))
+
+
+def out_of_date(study: OpenStudy) -> OutOfDate:
+    """`fruit_to_check` for a page, which can't wait for that in a large study."""
+    return kept(study, _out_of_date, tuple(map(flagging.identity_of, flagging.logs_of(study))))
+
+
+def _out_of_date(study: OpenStudy, _logs: object) -> OutOfDate:
+    return OutOfDate(fruit=fruit_to_check(study))
 
 
 def original(call: Call, log_id: int) -> Original:

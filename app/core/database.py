@@ -1,7 +1,10 @@
 """The engine, the base of all tables, and writes of many rows at once."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any, ClassVar, cast
 
@@ -15,16 +18,20 @@ from sqlalchemy import (
     MetaData,
     Row,
     Text,
+    TextClause,
     create_engine,
+    event,
     make_url,
     text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import InvalidatePoolError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Session
+from sqlalchemy.pool import ConnectionPoolEntry
 
 JsonObject = dict[str, Any]
 ROWS_PER_STATEMENT = 2000
+_TRUSTED_S = 1
 # Blobs are read past SQLAlchemy, and so raise the driver's own error.
 DATABASE_OUTAGES = (OperationalError, psycopg.OperationalError)
 
@@ -60,16 +67,46 @@ def libpq_url(url: str) -> str:
 
 
 def connect(url: str) -> Engine:
-    return create_engine(
+    engine = create_engine(
         make_url(url).set(drivername="postgresql+psycopg"),
         pool_size=10,
         max_overflow=10,
-        pool_pre_ping=True,
+        pool_use_lifo=True,
         hide_parameters=True,
         json_serializer=to_json,
         json_deserializer=orjson.loads,
         connect_args={"connect_timeout": 5, "options": "-c timezone=UTC"},
     )
+    event.listen(engine, "checkin", _note_rest)
+    event.listen(engine, "checkout", _require_alive)
+    return engine
+
+
+def _note_rest(_: object, pooled: ConnectionPoolEntry) -> None:
+    pooled.info["resting_since_s"] = time.monotonic()
+
+
+def _require_alive(connection: psycopg.Connection[Any], pooled: ConnectionPoolEntry, _: object) -> None:
+    """The pool replaces a dead connection. Its own ping would cost a busy one a round trip each time."""
+    try:
+        # A server that stops says so and then hangs up, which these two reads see without waiting.
+        connection.pgconn.consume_input()
+        connection.pgconn.consume_input()
+        # A machine that restarts, or a network that drops, says nothing.
+        if time.monotonic() - pooled.info.get("resting_since_s", math.inf) > _TRUSTED_S:
+            connection.autocommit = True
+            connection.execute("")
+            connection.autocommit = False
+    except psycopg.Error as error:
+        raise InvalidatePoolError from error
+
+
+@event.listens_for(Engine, "do_execute")
+def _plan_lists_afresh(cursor: psycopg.Cursor[Any], statement: str, parameters: Any, _: object) -> bool:
+    """A prepared plan is made for the average study, and would sort all of a large one for each page."""
+    if is_list := "LIMIT %(" in statement:
+        cursor.execute(statement.encode(), parameters, prepare=False)
+    return is_list
 
 
 def driver_connection(db: Session) -> psycopg.Connection[Any]:
@@ -97,14 +134,7 @@ def _write_rows(
     # The rows travel as one JSON parameter: binding each cell costs ten times as much.
     if not rows:
         return []
-    statement = text(
-        sql.format(
-            table=model.__tablename__,
-            columns=", ".join(f'"{name}"' for name in rows[0]),
-            new=", ".join(f'new."{name}"' for name in rows[0]),
-            rows=f"jsonb_populate_recordset(NULL::{model.__tablename__}, CAST(:rows AS jsonb)) AS new",
-        )
-    )
+    statement = _statement(sql, model.__tablename__, tuple(rows[0]))
     returned: list[Row[Any]] = []
     remaining = iter(rows)
     while batch := list(islice(remaining, ROWS_PER_STATEMENT)):
@@ -112,3 +142,15 @@ def _write_rows(
         if result.returns_rows:
             returned += result.all()
     return returned
+
+
+@lru_cache
+def _statement(sql: str, table: str, columns: tuple[str, ...]) -> TextClause:
+    return text(
+        sql.format(
+            table=table,
+            columns=", ".join(f'"{name}"' for name in columns),
+            new=", ".join(f'new."{name}"' for name in columns),
+            rows=f"jsonb_populate_recordset(NULL::{table}, CAST(:rows AS jsonb)) AS new",
+        )
+    )

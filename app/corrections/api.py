@@ -13,7 +13,8 @@ router = api_router("corrections")
 
 
 @router.get("/studies/{slug}/actions")
-def audit_trail(call: Caller, slug: Code, paging: Annotated[Paging, Query()]) -> Page[ActionView]:
+def list_actions(call: Caller, slug: Code, paging: Annotated[Paging, Query()]) -> Page[ActionView]:
+    """The audit trail, newest first."""
     return undoing.trail(call, slug, paging)
 
 

@@ -40,10 +40,9 @@ def trail(call: Call, slug: str, paging: Paging) -> Page[ActionView]:
         select(Action.id, Action.entered_at, Action.summary, Action.reason, User.name.label("by"), events)
         .join_from(Action, User)
         .join(events, true())
-        .where(Action.study_id == study.row.id, Action.id < paging.cursor if paging.cursor else true())
-        .order_by(Action.id.desc())
+        .where(Action.study_id == study.row.id)
     )
-    rows, following = paging.cut(call.db.execute(query.limit(paging.limit + 1)).all(), lambda row: row.id)
+    rows, following = paging.fetch(call.db, query, Action.id)
     return Page(items=[ActionView.model_validate(row) for row in rows], next=following)
 
 

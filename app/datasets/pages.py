@@ -7,7 +7,7 @@ from app.datasets.importing import BundleImport
 from app.datasets.schemas import NewDataset
 from app.studies.access import open_study
 from app.studies.service import list_studies
-from app.training.schemas import Recipe
+from app.training.schemas import Recipe, RunFilter
 from app.training.service import list_runs, models_for, paper_for
 from app.web.forms import Form
 from app.web.rendering import redirect, render
@@ -25,7 +25,9 @@ def import_bundle(request: Request, call: Caller, form: Form) -> Response:
 
 
 @router.get("/studies/{slug}/datasets")
-def datasets_page(request: Request, call: Caller, slug: Code, cursor: Id | None = None) -> Response:
+def datasets_page(
+    request: Request, call: Caller, slug: Code, cursor: Id | None = None, runs_from: Id | None = None
+) -> Response:
     study = open_study(call, slug)
     alike = (one for one in list_studies(call, sighted=True) if one.simulated == study.row.simulated)
     return render(
@@ -33,7 +35,7 @@ def datasets_page(request: Request, call: Caller, slug: Code, cursor: Id | None 
         "datasets/list.html",
         study=study,
         datasets=service.list_datasets(call, slug, Paging(limit=20, cursor=cursor)),
-        runs=list_runs(call, slug),
+        runs=list_runs(call, slug, RunFilter(limit=20, cursor=runs_from)),
         other_studies=[(one.slug, one.name) for one in alike if one.id != study.row.id],
     )
 
@@ -47,14 +49,14 @@ def freeze_dataset(request: Request, call: Caller, form: Form, slug: Code) -> Re
 
 
 @router.get("/datasets/{dataset_id}")
-def dataset_page(request: Request, call: Caller, dataset_id: Id) -> Response:
+def dataset_page(request: Request, call: Caller, dataset_id: Id, runs_from: Id | None = None) -> Response:
     study, dataset = service.open_dataset(call, dataset_id)
     return render(
         request,
         "datasets/dataset.html",
         study=study,
         dataset=dataset,
-        runs=list_runs(call, study.row.slug, dataset_id=dataset.id),
+        runs=list_runs(call, study.row.slug, RunFilter(limit=20, cursor=runs_from, dataset=dataset.id)),
         models=models_for(dataset),
         usual=Recipe(),
         paper=paper_for(dataset),

@@ -12,6 +12,7 @@ from app.fruit.schemas import (
     Assignment,
     Done,
     EventView,
+    Found,
     FruitFilter,
     FruitView,
     Move,
@@ -20,6 +21,7 @@ from app.fruit.schemas import (
     Numbering,
     Placement,
     Remark,
+    TrayFilter,
     TrayView,
 )
 from app.studies.access import open_owner, open_study
@@ -51,6 +53,18 @@ def register_many_fruit(
 def get_fruit(call: Caller, slug: Code, code: Code) -> FruitView:
     study = open_study(call, slug, even_blind=True)
     return listing.view_of(study, finding.by_code_or_raise(study, code))
+
+
+@router.get("/fruit")
+def find_fruit(call: Caller, code: Code) -> list[Found]:
+    """The fruit with this code in each of your studies."""
+    matches = finding.in_any_study(call, code, preferring=None)
+    return [Found(study=study.slug, id=fruit.id, code=fruit.code) for study, fruit in matches]
+
+
+@router.get("/fruit/{fruit_id}")
+def get_fruit_by_id(call: Caller, fruit_id: Id) -> FruitView:
+    return listing.view_of(*open_owner(call, Fruit, fruit_id, even_blind=True))
 
 
 @router.get("/fruit/{fruit_id}/events")
@@ -89,8 +103,9 @@ def place_fruit(call: Caller, slug: Code, placement: Placement) -> Done:
 
 
 @router.get("/studies/{slug}/trays")
-def list_trays(call: Caller, slug: Code) -> list[TrayView]:
-    return trays.list_trays(call, slug)
+def list_trays(call: Caller, slug: Code, wanted: Annotated[TrayFilter, Query()]) -> Page[TrayView]:
+    """Those with fruit that are still under way, by name."""
+    return trays.list_trays(call, slug, wanted)
 
 
 @router.post("/studies/{slug}/withdrawals", status_code=201)

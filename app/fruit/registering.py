@@ -1,6 +1,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sqlalchemy import bindparam, select
+
 from app.core.call import Call, Role
 from app.core.errors import Problem, Refusal
 from app.core.text import plural
@@ -15,11 +17,13 @@ from app.protocols.fields import read_values
 from app.protocols.schema import Protocol
 from app.studies.access import open_study
 
+_BY_ID = select(Fruit.__table__).where(Fruit.id == bindparam("id"))
+
 
 def register(call: Call, slug: str, new: NewFruit) -> FruitView:
     study = open_study(call, slug, Role.TECHNICIAN)
     _, ids = ledger.create(study, [plan_for(study.protocol, new)], summary=f"Registered {new.code}")
-    return view_of(study, call.db.get_one(Fruit, ids[new.code]))
+    return view_of(study, call.db.connection().execute(_BY_ID, {"id": ids[new.code]}).one())
 
 
 def register_many(call: Call, slug: str, fruit: Sequence[NewFruit]) -> Done:

@@ -98,7 +98,13 @@ class Done(Output):
     summary: str
 
 
-class FruitFilter(Paging):
+class FruitPaging(Paging):
+    cursor: str | None = Field(  # type: ignore[assignment]
+        default=None, max_length=4000, description="The `next` of the page before."
+    )
+
+
+class FruitFilter(FruitPaging):
     stage: Code | None = None
     inside: bool | None = None
     next_step: Code | None = None
@@ -142,6 +148,16 @@ class FruitView(Output):
     trials: list[dict[str, Any]] | None = None
     deviations: list[DeviationView] | None = None
     version: int | None = None
+
+
+class Found(Output):
+    study: str
+    id: int
+    code: str
+
+
+class TrayFilter(Paging):
+    cursor: Code | None = Field(default=None, description="The `next` of the page before.")  # type: ignore[assignment]
 
 
 class TrayView(Output):

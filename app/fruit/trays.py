@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, tuple_
 
 from app.core.call import Call, Role
 from app.core.errors import Refusal
+from app.core.schema import Page
 from app.core.text import some_of
 from app.fruit import finding, ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
-from app.fruit.models import Fruit
+from app.fruit.models import IS_ON_A_TRAY_IN_USE, Fruit
 from app.fruit.numbering import next_names
-from app.fruit.schemas import Done, Placement, TrayView
+from app.fruit.schemas import Done, Placement, TrayFilter, TrayView
 from app.fruit.steps import name_all
 from app.studies.access import OpenStudy, open_study
 
@@ -45,7 +46,7 @@ def place(call: Call, slug: str, placement: Placement) -> Done:
     )
 
 
-def list_trays(call: Call, slug: str) -> list[TrayView]:
+def list_trays(call: Call, slug: str, wanted: TrayFilter) -> Page[TrayView]:
     study = open_study(call, slug)
     columns = {
         "groups": Fruit.group,
@@ -62,17 +63,18 @@ def list_trays(call: Call, slug: str) -> list[TrayView]:
                 for name, column in columns.items()
             ),
         )
-        .where(
-            Fruit.study_id == study.row.id, Fruit.tray.is_not(None), Fruit.stage.not_in(("done", "withdrawn"))
-        )
-        .group_by(Fruit.tray)
+        .where(Fruit.study_id == study.row.id, IS_ON_A_TRAY_IN_USE)
+        .group_by(func.length(Fruit.tray), Fruit.tray)
         .order_by(func.length(Fruit.tray), Fruit.tray)
     )
-    trays = [TrayView.model_validate(row._asdict()) for row in call.db.execute(query.limit(500))]
+    if wanted.cursor:
+        query = query.where(tuple_(func.length(Fruit.tray), Fruit.tray) > (len(wanted.cursor), wanted.cursor))
+    rows, following = wanted.cut(call.db.execute(query.limit(wanted.limit + 1)).all(), lambda row: row.name)
+    trays = [TrayView.model_validate(row._asdict()) for row in rows]
     for tray in trays:
         for keys in (tray.stages, tray.next_steps):
             keys.sort(key=lambda key: study.protocol.order.get(key, -1))
-    return trays
+    return Page(items=trays, next=following)
 
 
 def _on_tray(study: OpenStudy, fruit: Sequence[Fruit], tray: str) -> dict[Fruit, dict[str, object]]:

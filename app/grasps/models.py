@@ -19,6 +19,7 @@ class Grasp(InStudy):
         Index("grasp_one_at_a_time", "station_id", unique=True, postgresql_where=IS_UNDER_WAY),
         Index(None, "study_id", "requested_at"),
         Index(None, "station_id", "requested_at"),
+        Index("reference_grasp", "study_id", "requested_at", postgresql_where=text("fruit_id IS NULL")),
     )
 
     # Chosen by the client, so that a request sent twice is one grasp.

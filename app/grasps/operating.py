@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, exists, false, or_, select
 
 from app.core.call import Call, Role
 from app.core.errors import Conflict, Refusal
+from app.core.schema import Page
 from app.fruit import finding, ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
@@ -14,7 +15,7 @@ from app.fruit.models import Fruit
 from app.fruit.state import State
 from app.grasps import lifecycle
 from app.grasps.models import UNDER_WAY, Grasp
-from app.grasps.schemas import GraspRequest, GraspView
+from app.grasps.schemas import GraspFilter, GraspRequest, GraspView
 from app.live import news
 from app.protocols.schema import Capture, step_or_raise
 from app.stations import service as stations
@@ -74,7 +75,7 @@ def request_grasp(call: Call, slug: str, request: GraspRequest) -> GraspView:
 
 def stop(call: Call, station_id: int) -> StationView:
     """Halts the gripper and voids whatever is pending or still on its way. It is never refused."""
-    call.actor.must_be(Role.OPERATOR)
+    call.actor.must_hold(Role.OPERATOR)
     station = stations.lock(call, station_id)
     station.stops += 1
     station.stopped_at = call.now()
@@ -84,7 +85,8 @@ def stop(call: Call, station_id: int) -> StationView:
 
 
 def command(call: Call, station_id: int, command: Command, issued_at: datetime) -> None:
-    call.actor.must_be(Role.OPERATOR)
+    # A token for one study can close the gripper, so it must be able to open it.
+    (call.actor.must_hold if command == "release" else call.actor.must_be)(Role.OPERATOR)
     station = stations.lock(call, station_id)
     now = call.now()
     lifecycle.require_fresh(station, issued_at, now)
@@ -104,11 +106,14 @@ def get_grasp(call: Call, grasp_id: UUID) -> GraspView:
     return _settled_view(call, grasp, call.db.scalar(select(Fruit.code).where(Fruit.id == grasp.fruit_id)))
 
 
-def recent_grasps(call: Call, slug: str, limit: int = 10) -> list[GraspView]:
+def list_grasps(call: Call, slug: str, wanted: GraspFilter) -> Page[GraspView]:
     study = open_study(call, slug)
     query = select(Grasp, Fruit.code).outerjoin(Fruit).where(Grasp.study_id == study.row.id)
-    rows = call.db.execute(query.order_by(Grasp.requested_at.desc()).limit(limit)).all()
-    return [_settled_view(call, grasp, code) for grasp, code in rows]
+    query = query.where(*wanted.matching(station=Grasp.station_id, status=Grasp.status))
+    if wanted.fruit:
+        query = query.where(Fruit.study_id == study.row.id, finding.has_any_code([wanted.fruit]))
+    rows, following = wanted.fetch(call.db, query, Grasp.requested_at, Grasp.id)
+    return Page(items=[_settled_view(call, row.Grasp, row.code) for row in rows], next=following)
 
 
 def waiting_fruit(study: OpenStudy, limit: int = 6) -> list[Fruit]:

@@ -5,11 +5,9 @@ from fastapi import Query, Request, Response
 
 from app.core.call import Role
 from app.core.text import Code, Id
-from app.corrections.mixups import change_trial
-from app.corrections.schemas import TrialChange
-from app.grasps import operating
+from app.grasps import operating, repeating
 from app.grasps.positions import positions_of
-from app.grasps.schemas import ConsoleView, GraspRequest
+from app.grasps.schemas import ConsoleView, GraspFilter, GraspRequest, Repeat
 from app.sorting import service as sorting
 from app.stations.schemas import Order
 from app.stations.service import list_stations
@@ -48,20 +46,9 @@ def request_grasp(request: Request, call: Caller, form: Form, slug: Code) -> Res
 @router.post("/grasps/{grasp_id}/repeat")
 def prepare_repeat(request: Request, call: Caller, form: Form, grasp_id: UUID) -> Response:
     """Sets the trial aside and fills in the form. Only Grasp moves the gripper."""
-    grasp, change = operating.get_grasp(call, grasp_id), form.parse(TrialChange, change="exclude")
-    if grasp.trial_id:
-        change_trial(call, grasp.trial_id, change)
+    again = repeating.prepare(call, grasp_id, form.parse(Repeat))
     console = local_path(form.text("_page")).partition("?")[0]
-    return redirect(
-        request,
-        with_query(
-            console,
-            station=grasp.station_id,
-            fruit=grasp.fruit,
-            position=grasp.position,
-            reason=change.reason,
-        ),
-    )
+    return redirect(request, with_query(console, again.model_dump(include=set(ConsoleView.model_fields))))
 
 
 @router.get("/studies/{slug}/grasp")
@@ -99,5 +86,5 @@ def console_page(
         new_id=uuid4(),
         reviewed=reviewed,
         verdict=verdict_of(study, reviewed.trial_id) if reviewed and reviewed.trial_id else None,
-        recent=operating.recent_grasps(call, slug),
+        recent=operating.list_grasps(call, slug, GraspFilter(limit=10)).items,
     )

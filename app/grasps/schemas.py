@@ -1,9 +1,10 @@
 from datetime import datetime
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from app.core.schema import Input, Output
+from app.core.schema import Input, Output, Paging
 from app.core.text import Code, Id, Note
 from app.stations.schemas import IssuedAt
 
@@ -17,6 +18,31 @@ class GraspRequest(Input):
     step: Code | None = Field(default=None, description="By default, the grasp that the fruit waits for.")
     position: int | None = Field(default=None, ge=1, description="By default, the first one missing.")
     reason: Note | None = None
+
+
+class GraspPaging(Paging):
+    cursor: UUID | None = Field(default=None, description="The `next` of the page before.")  # type: ignore[assignment]
+    station: Id | None = None
+
+
+class GraspFilter(GraspPaging):
+    fruit: Code | None = None
+    status: Code | None = None
+
+
+class Repeat(Input):
+    reason: Annotated[Note, Field(min_length=1)]
+
+
+class GraspAgain(Output):
+    """Send it as a grasp, with an `id` and an `issued_at` of your own."""
+
+    station: int
+    fruit: str | None
+    reference: bool
+    step: str
+    position: int
+    reason: str
 
 
 class GraspView(Output):

@@ -5,12 +5,13 @@ from fastapi import Query, Response
 from app.core.text import Code
 from app.printing import download, service
 from app.printing.schemas import LabelOrder, TrayMap, TrayMapOrder, Worksheet, WorksheetOrder
+from app.web.downloads import FILE
 from app.web.routing import Caller, api_router
 
 router = api_router("printing")
 
 
-@router.get("/studies/{slug}/print/labels")
+@router.get("/studies/{slug}/print/labels", **FILE)
 def download_labels(call: Caller, slug: Code, order: Annotated[LabelOrder, Query()]) -> Response:
     return download.labels_response(call, slug, order)
 

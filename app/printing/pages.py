@@ -1,5 +1,3 @@
-from typing import TypeVar
-
 from fastapi import Request, Response
 
 from app.core.text import Code
@@ -8,17 +6,16 @@ from app.printing import download, service
 from app.printing.schemas import LabelOrder, PrintFilter, TrayMapOrder, WorksheetOrder
 from app.printing.stocks import STOCKS
 from app.studies.access import open_study
-from app.web.forms import Form, validated
+from app.web.forms import Form, from_query
 from app.web.rendering import render
 from app.web.routing import Caller, page_router
 
 router = page_router()
-Order = TypeVar("Order", bound=PrintFilter)
 
 
 @router.get("/studies/{slug}/print")
 def print_page(request: Request, call: Caller, slug: Code) -> Response:
-    study, wanted = open_study(call, slug), _from_query(request, PrintFilter)
+    study, wanted = open_study(call, slug), from_query(request, PrintFilter)
     return render(
         request,
         "printing/choose.html",
@@ -38,15 +35,11 @@ def download_labels(call: Caller, form: Form, slug: Code) -> Response:
 
 @router.get("/studies/{slug}/print/tray-maps")
 def tray_maps_page(request: Request, call: Caller, slug: Code) -> Response:
-    maps = service.tray_maps(call, slug, _from_query(request, TrayMapOrder))
+    maps = service.tray_maps(call, slug, from_query(request, TrayMapOrder))
     return render(request, "printing/tray_maps.html", study=open_study(call, slug), maps=maps)
 
 
 @router.get("/studies/{slug}/print/worksheet")
 def worksheet_page(request: Request, call: Caller, slug: Code) -> Response:
-    sheet = service.worksheet(call, slug, _from_query(request, WorksheetOrder))
+    sheet = service.worksheet(call, slug, from_query(request, WorksheetOrder))
     return render(request, "printing/worksheet.html", study=open_study(call, slug), sheet=sheet)
-
-
-def _from_query(request: Request, schema: type[Order]) -> Order:
-    return validated(schema, {name: value for name, value in request.query_params.items() if value.strip()})

@@ -25,14 +25,14 @@ class WorksheetOrder(PrintFilter):
     step: Code = Field(description="The key of a hold or a record step.")
 
 
-class Slot(Output):
+class TraySlot(Output):
     number: int
     codes: list[str]
 
 
 class TrayMap(Output):
     tray: str
-    rows: list[list[Slot]]
+    rows: list[list[TraySlot]]
     """Rows without any fruit are left out."""
     without_slot: list[str]
 

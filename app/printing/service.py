@@ -13,9 +13,9 @@ from app.fruit.steps import recordable
 from app.printing.schemas import (
     LabelOrder,
     PrintFilter,
-    Slot,
     TrayMap,
     TrayMapOrder,
+    TraySlot,
     Worksheet,
     WorksheetOrder,
     WorksheetPart,
@@ -101,7 +101,7 @@ def _present(study: OpenStudy, condition: ColumnElement[bool]) -> Sequence[Fruit
 def _tray_map(tray: str, codes: dict[int | None, list[str]], columns: int) -> TrayMap:
     firsts = sorted({slot - (slot - 1) % columns for slot in codes if slot is not None})
     rows = [
-        [Slot(number=number, codes=codes.get(number, [])) for number in range(first, first + columns)]
+        [TraySlot(number=number, codes=codes.get(number, [])) for number in range(first, first + columns)]
         for first in firsts
     ]
     return TrayMap(tray=tray, rows=rows, without_slot=codes.get(None, []))

@@ -40,7 +40,7 @@ class Version(Output):
 def open_to_amend(call: Call, slug: str) -> OpenStudy:
     # Not opened as a writer: two amendments that each held the writers' lock would wait for each other.
     study = open_study(call, slug)
-    call.actor.must_be(Role.RESEARCHER)
+    call.actor.must_hold(Role.RESEARCHER)
     return study
 
 

@@ -11,7 +11,7 @@ from app.reports.exhibits import Exhibits
 from app.reports.tables import Table
 from app.sheets.writing import write_csv
 from app.training.service import open_run
-from app.web.downloads import attachment
+from app.web.downloads import FILE, attachment
 from app.web.rendering import templates
 from app.web.routing import Caller, api_router
 
@@ -25,7 +25,7 @@ def list_exhibits(call: Caller, run_id: Id, model: Code | None = None) -> list[s
     return [*exhibits.of_run, *exhibits.of_model]
 
 
-@router.get("/runs/{run_id}/exhibits/{name}")
+@router.get("/runs/{run_id}/exhibits/{name}", **FILE)
 def download_exhibit(call: Caller, run_id: Id, name: Code, model: Code | None = None) -> Response:
     """A table as CSV, or a figure as SVG."""
     study, run = open_run(call, run_id)
@@ -41,7 +41,7 @@ def download_exhibit(call: Caller, run_id: Id, name: Code, model: Code | None = 
     return attachment(study, stem, "csv", file.getvalue())
 
 
-@router.get("/runs/{run_id}/report")
+@router.get("/runs/{run_id}/report", **FILE)
 def download_report(call: Caller, run_id: Id) -> Response:
     """One HTML file with every table and figure of every model."""
     study, run = open_run(call, run_id)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from pydantic import Field
+
 from app.core.errors import Problem, Refusal
+from app.core.schema import Output
 from app.sheets.fruit_import import new_fruit
 from app.sheets.grid import Grid, read_grid
 from app.sheets.headings import Use
@@ -32,6 +35,20 @@ class Preview:
     refusal: Refusal | None = None
     new: int = 0
     deviations: list[Problem] = field(default_factory=list)
+
+
+class PreviewView(Output):
+    new: int = Field(description="How many fruit would be registered, or get a record.")
+    columns: dict[str, str] = Field(description="The meaning of each, by its letter.")
+    deviations: list[Problem] = Field(description="With any, the import needs a reason.")
+
+
+def view_or_raise(shown: Preview) -> PreviewView:
+    if shown.refusal:
+        raise shown.refusal
+    assert shown.reading
+    columns = {column.letter: str(meaning) for column, meaning in shown.reading.meanings.items()}
+    return PreviewView(new=shown.new, columns=columns, deviations=shown.deviations)
 
 
 def preview(study: OpenStudy, data: bytes, subject: Subject, options: SheetOptions) -> Preview:

@@ -5,14 +5,13 @@ from datetime import datetime
 from sqlalchemy import select
 
 from app.core.call import Call
-from app.core.schema import Output
+from app.core.schema import Output, Page
 from app.grasps.models import Grasp
+from app.grasps.schemas import GraspPaging
 from app.signals.profiles import landmarks
 from app.studies.access import open_study
 from app.trials import storage
 from app.trials.models import Trial
-
-_MOST_GRASPS = 500
 
 
 class ReferenceGrasp(Output):
@@ -23,12 +22,13 @@ class ReferenceGrasp(Output):
     landmarks: dict[str, float]
 
 
-def reference_grasps(call: Call, slug: str) -> list[ReferenceGrasp]:
-    """Oldest first."""
+def reference_grasps(call: Call, slug: str, wanted: GraspPaging) -> Page[ReferenceGrasp]:
     study = open_study(call, slug)
     query = select(Trial).join(Grasp).where(Grasp.study_id == study.row.id, Grasp.fruit_id.is_(None))
-    trials = call.db.scalars(query.order_by(Grasp.requested_at.desc()).limit(_MOST_GRASPS)).all()[::-1]
-    return [
+    query = query.where(*wanted.matching(station=Grasp.station_id))
+    rows, following = wanted.fetch(call.db, query, Grasp.requested_at, Grasp.id)
+    trials = [row.Trial for row in rows]
+    grasps = [
         ReferenceGrasp(
             trial=trial.id,
             station=trial.details["station"],
@@ -38,3 +38,4 @@ def reference_grasps(call: Call, slug: str) -> list[ReferenceGrasp]:
         )
         for trial, signals in zip(trials, storage.signals_of(call.db, trials), strict=True)
     ]
+    return Page(items=grasps, next=following)

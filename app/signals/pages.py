@@ -5,9 +5,11 @@ from datetime import timedelta
 from fastapi import Request, Response
 
 from app.core.text import Code
+from app.grasps.schemas import GraspPaging
 from app.signals.drift import ReferenceGrasp, reference_grasps
 from app.signals.overview import MOST_FRUIT, By, StreamOverview, overview
 from app.studies.access import open_study
+from app.trials import storage
 from app.trials.figures import region_plot
 from app.trials.looks import NAMES
 from app.web import plots
@@ -16,13 +18,17 @@ from app.web.rendering import render
 from app.web.routing import Caller, page_router
 
 router = page_router()
+_MOST_REFERENCES = 500
 
 
 @router.get("/studies/{slug}/signals")
 def signals_page(request: Request, call: Caller, slug: Code, by: By | None = None) -> Response:
     study = open_study(call, slug)
     by = by or ("group" if study.protocol.groups and not study.protocol.file_captures else "label")
-    (seen, pictures), references = overview(call, slug, by), reference_grasps(call, slug)
+    seen = overview(call, slug, by)
+    pictured = storage.find(call.db, {one.trial for one in seen.pictures})
+    images = dict(zip(pictured, storage.signals_of(call.db, list(pictured.values())), strict=True))
+    references = reference_grasps(call, slug, GraspPaging(limit=_MOST_REFERENCES)).items[::-1]
     return render(
         request,
         "signals/signals.html",
@@ -31,7 +37,7 @@ def signals_page(request: Request, call: Caller, slug: Code, by: By | None = Non
         overview=seen,
         most_fruit=MOST_FRUIT,
         plots=[_band_plot(stream) for stream in seen.streams],
-        pictures=[(one, *region_plot(one.fruit, one.signal)) for one in pictures],
+        pictures=[(one, *region_plot(one.fruit, images[one.trial][one.stream])) for one in seen.pictures],
         feature_names=NAMES,
         references=references,
         drift=_drift_plots(references),

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import AwareDatetime, Field
 
-from app.core.schema import Input, Output
+from app.core.schema import HoldsSecret, Input, Output
 from app.core.text import Code
 
 IssuedAt = Annotated[
@@ -16,7 +16,7 @@ class NewStation(Input):
     name: Code
 
 
-class EnrolledStation(Output):
+class EnrolledStation(HoldsSecret):
     id: int
     name: str
     token: str

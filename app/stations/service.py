@@ -30,6 +30,7 @@ _NOT_READY = {
 def enrol(call: Call, new: NewStation) -> EnrolledStation:
     """Enrolling a name again gives that station a new token, and ends the old one."""
     call.actor.must_be(Role.ADMIN)
+    call.actor.must_be_unlimited()
     token = new_secret("flab_station_")
     row = insert(Station).values(name=new.name, token_digest=digest(token))
     renewed = row.on_conflict_do_update(index_elements=["name"], set_={"token_digest": digest(token)})

@@ -1,4 +1,4 @@
-"""The one door to a study. It knows roles, membership and blinding."""
+"""The one door to a study. It knows roles, membership, a token's scope and blinding."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ _FIND = {
 _FIND_TO_WRITE = {
     kind: query.with_for_update(of=Study, read=True, key_share=True) for kind, query in _FIND.items()
 }
+_LOG = insert(Action).returning(Action.id)
 
 
 class Blinded(Forbidden):
@@ -84,7 +85,7 @@ class OpenStudy:
             "summary": summary,
             "reason": reason,
         }
-        return self.call.db.connection().execute(insert(Action).returning(Action.id), action).scalar_one()
+        return self.call.db.connection().execute(_LOG, action).scalar_one()
 
 
 def open_study(
@@ -93,9 +94,13 @@ def open_study(
     """A blind labeller is turned away unless the service says that it hides what they may not see."""
     query = (_FIND if role is Role.VIEWER else _FIND_TO_WRITE)[type(slug_or_id)]
     found = call.db.execute(query, {"study": slug_or_id, "user": call.actor.id}).first()
-    if found is None or (found.blind is None and not call.actor.is_a(Role.ADMIN)):
-        raise NotFound("There is no such study, or you are not a member of it.")
-    call.actor.must_be(role)
+    is_let_in = found is not None and (found.blind is not None or call.actor.is_a(Role.ADMIN))
+    if found is None or not is_let_in or not call.actor.scope.covers(found.Study.id):
+        beyond = ", or this token is not for it" * (call.actor.scope.studies is not None)
+        raise NotFound(f"There is no such study, or you are not a member of it{beyond}.")
+    call.actor.must_hold(role)
+    if role is not Role.VIEWER:
+        call.actor.scope.must_write()
     if found.blind and not even_blind:
         raise Blinded(found.Study.slug)
     return OpenStudy(call, found.Study, bool(found.blind))

@@ -1,15 +1,21 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from app.core.schema import Page
 from app.core.text import Code
 from app.studies import members, service
 from app.studies.access import open_study
-from app.studies.schemas import Membership, MemberView, NewStudy, StudyDetail, StudyView
+from app.studies.schemas import Membership, MemberView, NewStudy, StudyDetail, StudyFilter, StudyView
 from app.web.routing import Caller, api_router
 
 router = api_router("studies")
 
 
 @router.get("/studies")
-def list_studies(call: Caller) -> list[StudyView]:
-    return [StudyView.model_validate(study) for study in service.list_studies(call)]
+def list_studies(call: Caller, wanted: Annotated[StudyFilter, Query()]) -> Page[StudyView]:
+    """Newest first."""
+    return service.page_of_studies(call, wanted)
 
 
 @router.post("/studies", status_code=201)

@@ -1,16 +1,18 @@
 from fastapi import Request, Response
 
 from app.accounts import users
+from app.accounts.schemas import UserFilter
 from app.core.call import Role
 from app.core.text import Code
 from app.fruit.board import board
+from app.fruit.schemas import TrayFilter
 from app.fruit.trays import list_trays
 from app.protocols.shipped import shipped
 from app.stations.service import list_stations
 from app.studies import members, service
 from app.studies.access import open_study
-from app.studies.schemas import Membership, NewStudy, time_zones
-from app.web.forms import Form
+from app.studies.schemas import Membership, NewStudy, StudyFilter, time_zones
+from app.web.forms import Form, from_query
 from app.web.rendering import redirect, render
 from app.web.routing import Caller, page_router
 
@@ -19,7 +21,8 @@ router = page_router()
 
 @router.get("/")
 def studies_page(request: Request, call: Caller) -> Response:
-    return render(request, "studies/list.html", studies=service.list_studies(call))
+    wanted = from_query(request, StudyFilter)
+    return render(request, "studies/list.html", wanted=wanted, studies=service.page_of_studies(call, wanted))
 
 
 @router.get("/studies/new")
@@ -44,16 +47,21 @@ def board_page(request: Request, call: Caller, slug: Code) -> Response:
     if study.blind:
         return redirect(request, f"{study.url}/{'bench' if call.actor.is_a(Role.TECHNICIAN) else 'members'}")
     return render(
-        request, "studies/board.html", study=study, board=board(call, slug), trays=list_trays(call, slug)
+        request,
+        "studies/board.html",
+        study=study,
+        board=board(call, slug),
+        trays=list_trays(call, slug, from_query(request, TrayFilter)),
     )
 
 
 @router.get("/studies/{slug}/members")
 def members_page(request: Request, call: Caller, slug: Code) -> Response:
     study, current = open_study(call, slug, even_blind=True), members.list_members(call, slug)
-    everyone = users.list_users(call) if call.actor.is_a(Role.RESEARCHER) else []
+    active = UserFilter(active=True, limit=10_000)
+    everyone = users.list_users(call, active).items if call.actor.is_a(Role.RESEARCHER) else []
     inside = {member.name for member in current}
-    others = [user.name for user in everyone if user.active and user.name not in inside]
+    others = [user.name for user in everyone if user.name not in inside]
     return render(request, "studies/members.html", study=study, members=current, others=others)
 
 

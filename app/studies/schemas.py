@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field
 
-from app.core.schema import Input, Output
+from app.core.schema import Input, Output, Paging
 from app.core.text import Code, Line
 from app.protocols.schema import Protocol
 
@@ -42,6 +42,11 @@ class NewStudy(Input):
     protocol: Line | Protocol = Field(description="The key of a shipped protocol, or a whole protocol.")
     time_zone: TimeZone = "UTC"
     simulated: bool = False
+
+
+class StudyFilter(Paging):
+    search: Line | None = Field(default=None, description="Part of the name or the slug.")
+    simulated: bool | None = None
 
 
 class StudyView(Output):

@@ -1,15 +1,16 @@
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.core.call import Call, Role
 from app.core.errors import Conflict
+from app.core.schema import Page
 from app.protocols import library
 from app.protocols.shipped import shipped_or_raise
 from app.studies.access import OpenStudy, open_study
 from app.studies.models import Member, Study
-from app.studies.schemas import NewStudy, StudyDetail, StudyView
+from app.studies.schemas import NewStudy, StudyDetail, StudyFilter, StudyView
 
 
 def create(call: Call, new: NewStudy) -> OpenStudy:
@@ -31,7 +32,21 @@ def create(call: Call, new: NewStudy) -> OpenStudy:
 
 def list_studies(call: Call, *, sighted: bool = False) -> Sequence[Study]:
     """`sighted` leaves out those that the caller labels blind."""
-    query = select(Study).order_by(Study.id.desc())
+    return call.db.scalars(_open_to(call, sighted=sighted).order_by(Study.id.desc())).all()
+
+
+def page_of_studies(call: Call, wanted: StudyFilter) -> Page[StudyView]:
+    query = _open_to(call, sighted=False).where(*wanted.matching(simulated=Study.simulated))
+    if wanted.search:
+        query = query.where((Study.name + "\n" + Study.slug).icontains(wanted.search, autoescape=True))
+    rows, following = wanted.fetch(call.db, query, Study.id)
+    return Page(items=[StudyView.model_validate(row.Study) for row in rows], next=following)
+
+
+def _open_to(call: Call, *, sighted: bool) -> Select[Study]:
+    query = select(Study)
+    if call.actor.scope.studies is not None:
+        query = query.where(Study.id.in_(call.actor.scope.studies))
     if not call.actor.is_a(Role.ADMIN):
         query = query.join(Member).where(Member.user_id == call.actor.id)
     if sighted:
@@ -40,7 +55,7 @@ def list_studies(call: Call, *, sighted: bool = False) -> Sequence[Study]:
                 select(Member.study_id).filter_by(user_id=call.actor.id, blind=True).correlate(None)
             )
         )
-    return call.db.scalars(query).all()
+    return query
 
 
 def describe(study: OpenStudy) -> StudyDetail:

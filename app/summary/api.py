@@ -7,10 +7,10 @@ router = api_router("summary")
 
 
 @router.get("/studies/{slug}/summary")
-def summarise(call: Caller, slug: Code) -> Summary:
+def get_summary(call: Caller, slug: Code) -> Summary:
     return service.summarise(call, slug)
 
 
 @router.get("/studies/{slug}/balance")
-def balance(call: Caller, slug: Code) -> list[BatchBalance]:
+def get_group_balance(call: Caller, slug: Code) -> list[BatchBalance]:
     return service.balance(call, slug)

@@ -1,10 +1,13 @@
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import Query, Response
 
 from app.blobs import store
+from app.core.schema import Page
 from app.core.text import Code, Id
 from app.training import outputs, service
-from app.training.schemas import NewRun, RowResult, RunView
-from app.web.downloads import attachment
+from app.training.schemas import NewRun, RowFilter, RowResult, RunFilter, RunView
+from app.web.downloads import FILE, attachment
 from app.web.routing import Caller, api_router
 
 router = api_router("training")
@@ -31,13 +34,13 @@ def repeat_run(call: Caller, run_id: Id) -> RunView:
 
 
 @router.get("/runs/{run_id}/rows")
-def row_results(call: Caller, run_id: Id, model: Code | None = None) -> list[RowResult]:
+def list_row_results(call: Caller, run_id: Id, wanted: Annotated[RowFilter, Query()]) -> Page[RowResult]:
     """Each row's prediction and attribution, by default from the run's first model."""
     study, run = service.open_run(call, run_id)
-    return outputs.row_results(call.db, run, service.finished_fit(study, run, model).model)
+    return outputs.page_of_results(call.db, run, service.finished_fit(study, run, wanted.model).model, wanted)
 
 
-@router.get("/runs/{run_id}/model")
+@router.get("/runs/{run_id}/model", **FILE)
 def download_model(call: Caller, run_id: Id, model: Code | None = None, split: Id | None = None) -> Response:
     """`ml.model.load` opens it."""
     study, run = service.open_run(call, run_id)
@@ -48,5 +51,6 @@ def download_model(call: Caller, run_id: Id, model: Code | None = None, split: I
 
 
 @router.get("/studies/{slug}/runs")
-def list_runs(call: Caller, slug: Code) -> list[RunView]:
-    return service.list_runs(call, slug)
+def list_runs(call: Caller, slug: Code, wanted: Annotated[RunFilter, Query()]) -> Page[RunView]:
+    """Newest first."""
+    return service.list_runs(call, slug, wanted)

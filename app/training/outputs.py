@@ -11,11 +11,12 @@ from sqlalchemy.orm import Session
 
 from app.blobs import store
 from app.core.errors import NotFound
+from app.core.schema import Page
 from app.datasets.models import Dataset, DatasetRow
 from app.datasets.service import in_sight
 from app.studies.access import OpenStudy
 from app.training.models import Fit, Run
-from app.training.schemas import RowResult
+from app.training.schemas import RowFilter, RowResult
 from app.training.scoring import decide, decide_pooled, parts_of, pools_of
 from app.training.splitting import Labelled
 from ml import fit as fitted
@@ -47,18 +48,41 @@ def row_results(db: Session, run: Run, model: str, *, fruit_of: int | None = Non
 
     `fruit_of` is a row, and keeps only the rows of its fruit.
     """
-    done = select(Fit).where(Fit.run_id == run.id, Fit.model == model, Fit.status == "done")
-    if not (fits := db.scalars(done.order_by(Fit.split)).all()):
-        raise NotFound(f"This run has no finished fit of {model}.", field="model")
-    data = Labelled.of(db, run.dataset_id)
-    if fruit_of is not None and fruit_of >= len(data.rows):
+    rows = _RunRows(db, run, model)
+    fruit = rows.data.fruit
+    if fruit_of is not None and fruit_of >= len(fruit):
         raise NotFound("This run's dataset has no such row.")
-    wanted = np.array([fruit_of is None or code == data.fruit[fruit_of] for code in data.fruit])
-    sources, pools = np.argmax([_parts_in(db, fit) for fit in fits], axis=0), pools_of(data)
-    found: list[RowResult] = []
-    for source in np.unique(sources[wanted]).tolist():
-        found += _results(data, np.flatnonzero(wanted & (sources == source)), pools, fits[source], db)
-    return sorted(found, key=lambda result: result.row)
+    return rows.results([at for at, code in enumerate(fruit) if fruit_of is None or code == fruit[fruit_of]])
+
+
+def page_of_results(db: Session, run: Run, model: str, wanted: RowFilter) -> Page[RowResult]:
+    rows = _RunRows(db, run, model)
+    parts = rows.parts.max(axis=0)
+    numbers = [
+        at
+        for at in range(0 if wanted.cursor is None else wanted.cursor + 1, len(parts))
+        if wanted.fruit in (None, rows.data.fruit[at]) and wanted.part in (None, PARTS[parts[at]])
+    ]
+    shown, following = wanted.cut(numbers, int)
+    return Page(items=rows.results(shown), next=following)
+
+
+class _RunRows:
+    def __init__(self, db: Session, run: Run, model: str) -> None:
+        done = select(Fit).where(Fit.run_id == run.id, Fit.model == model, Fit.status == "done")
+        self.db, self.fits = db, db.scalars(done.order_by(Fit.split)).all()
+        if not self.fits:
+            raise NotFound(f"This run has no finished fit of {model}.", field="model")
+        self.data = Labelled.of(db, run.dataset_id)
+        self.parts = np.array([_parts_in(db, fit) for fit in self.fits])
+
+    def results(self, numbers: Sequence[int]) -> list[RowResult]:
+        rows, pools = np.array(numbers, np.intp), pools_of(self.data)
+        sources = self.parts.argmax(axis=0)[rows]
+        found: list[RowResult] = []
+        for source in np.unique(sources).tolist():
+            found += _results(self.data, rows[sources == source], pools, self.fits[source], self.db)
+        return sorted(found, key=lambda result: result.row)
 
 
 def runs_with(study: OpenStudy, fruit_id: int, limit: int = 5) -> Sequence[tuple[int, int]]:

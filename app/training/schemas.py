@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.core.schema import Input, Output
+from app.core.schema import Input, Output, Paging
 from app.core.text import Code, Id
 from ml.metrics import ClassScore, MeanSd
 from ml.recipe import Schedule
@@ -32,6 +32,16 @@ class Recipe(Input):
 
 class NewRun(Recipe):
     dataset: Id
+
+
+class RunFilter(Paging):
+    dataset: Id | None = None
+
+
+class RowFilter(Paging):
+    model: Code | None = Field(default=None, description="By default, the run's first.")
+    fruit: Code | None = None
+    part: Literal["train", "val", "test"] | None = None
 
 
 class FitView(Output):
@@ -118,9 +128,7 @@ class RowResult(Output):
     position: str | None
     label: str | float
     predicted: str | float
-    predicted_for_fruit: str | float | None = Field(
-        description="From all its views, if it has several."
-    )
+    predicted_for_fruit: str | float | None = Field(description="From all its views, if it has several.")
     probability: float | None
     split: int
     part: str

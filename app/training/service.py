@@ -5,6 +5,7 @@ from sqlalchemy import select, update
 from app.analyses.models import EVIDENCE, Analysis
 from app.core.call import Call, Role
 from app.core.errors import Conflict, NotFound, Refusal
+from app.core.schema import Page
 from app.datasets import service as datasets
 from app.datasets.models import Dataset
 from app.jobs import queue
@@ -14,7 +15,7 @@ from app.live import news
 from app.studies.access import OpenStudy, open_owner, open_study
 from app.training import results
 from app.training.models import Fit, Run
-from app.training.schemas import PAPERS, NewRun, RunView
+from app.training.schemas import PAPERS, NewRun, RunFilter, RunView
 from app.training.splitting import Labelled
 from ml.errors import Untrainable
 from ml.recipe import AUTO, FAMILIES, MOST_AUTO_ROWS, ModelSpec
@@ -89,17 +90,11 @@ def finished_fit(study: OpenStudy, run: Run, model: str | None, split: int | Non
     return fit
 
 
-def list_runs(call: Call, slug: str, *, dataset_id: int | None = None, limit: int = 50) -> list[RunView]:
+def list_runs(call: Call, slug: str, wanted: RunFilter) -> Page[RunView]:
     study = open_study(call, slug)
-    query = (
-        select(Run)
-        .join(Dataset)
-        .where(Run.study_id == study.row.id, datasets.in_sight(call))
-        .order_by(Run.id.desc())
-        .limit(limit)
-    )
-    runs = call.db.scalars(query if dataset_id is None else query.where(Run.dataset_id == dataset_id))
-    return _views(study, list(runs))
+    query = select(Run).join(Dataset).where(Run.study_id == study.row.id, datasets.in_sight(call))
+    rows, following = wanted.fetch(call.db, query.where(*wanted.matching(dataset=Run.dataset_id)), Run.id)
+    return Page(items=_views(study, [row.Run for row in rows]), next=following)
 
 
 def view_of(study: OpenStudy, run: Run) -> RunView:

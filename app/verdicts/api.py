@@ -13,7 +13,7 @@ from app.trials.models import Trial
 from app.verdicts import service
 from app.verdicts.schemas import NewPrediction, Service, ServiceView, Verdict
 from app.web.lab import lab_of
-from app.web.routing import Caller, api_router, committing
+from app.web.routing import Caller, api_router, committing, stores_nothing
 
 router = api_router("verdicts")
 # Long enough for a predictor to load TensorFlow for the first time.
@@ -43,6 +43,7 @@ def get_verdict(call: Caller, trial_id: Id) -> Verdict:
 
 
 @router.post("/runs/{run_id}/predictions")
+@stores_nothing
 async def predict(request: Request, call: Caller, run_id: Id, new: NewPrediction) -> Verdict:
     """From raw signals, by the same preprocessing as in training."""
     with lab_of(request).hub.subscribe(news.PREDICTIONS) as answers, suppress(TimeoutError):

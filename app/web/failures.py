@@ -1,19 +1,20 @@
 """Turns a refusal into the REST error, or into the form's own page with the cause beside each field."""
 
 import logging
-from dataclasses import asdict
 from urllib.parse import unquote, urlsplit
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
+from pydantic import Field
 from sqlalchemy.exc import InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from app.core.database import DATABASE_OUTAGES
-from app.core.errors import NotSignedIn, Refusal, Unavailable
+from app.core.errors import NotSignedIn, Problem, Refusal, Unavailable
+from app.core.schema import Output
 from app.studies.access import Blinded
 from app.web.forms import TypedForm, local_path
 from app.web.headers import SECURITY_HEADERS
@@ -21,6 +22,13 @@ from app.web.rendering import Rejected, redirect, render, with_query
 
 log = logging.getLogger(__name__)
 _DATABASE_FAILURES = (*DATABASE_OUTAGES, InterfaceError, PoolTimeout)
+
+
+class Error(Output):
+    detail: str
+    errors: list[Problem] = Field(
+        description="Each names the field at fault and, in a list or a sheet, its row."
+    )
 
 
 class SamePageAgain(Response):
@@ -48,12 +56,9 @@ class SamePageAgain(Response):
 
 def answer(request: Request, refusal: Refusal) -> Response:
     if request.url.path.startswith(("/api/", "/healthz")):
-        errors = [
-            {name: value for name, value in asdict(problem).items() if value is not None}
-            for problem in refusal.problems
-        ]
+        error = Error(detail=refusal.detail, errors=refusal.problems)
         challenge = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else None
-        return JSONResponse({"detail": refusal.detail, "errors": errors}, refusal.status, challenge)
+        return JSONResponse(error.model_dump(exclude_none=True), refusal.status, challenge)
     if isinstance(refusal, NotSignedIn):
         wanted = with_query(request.url.path, dict(request.query_params)) if request.method == "GET" else "/"
         return redirect(request, with_query("/login", next=None if wanted == "/" else wanted))

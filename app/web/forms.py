@@ -63,6 +63,10 @@ def validated(schema: type[Schema], value: object) -> Schema:
         raise Refusal.of_validation(error.errors()) from error
 
 
+def from_query(request: Request, schema: type[Schema]) -> Schema:
+    return validated(schema, {name: value for name, value in request.query_params.items() if value.strip()})
+
+
 def local_path(address: str, fallback: str = "/") -> str:
     """Keeps a redirect on this site. Browsers read `/\\host` as `//host`, and drop tabs."""
     is_local = address.startswith("/") and address[1:2] not in ("/", "\\") and address.isprintable()

@@ -38,13 +38,13 @@ def session_user(work: Work, request: HTTPConnection) -> Actor:
 
 
 def token_user(work: Work, request: HTTPConnection) -> Actor:
-    if actor := credentials.owner_of(work, "token", _bearer(request)):
+    if actor := credentials.owner_of(work, "token", bearer(request)):
         return actor
     raise NotSignedIn("Send a valid API token, as `Authorization: Bearer TOKEN`.")
 
 
 def station_id(work: Work, request: HTTPConnection) -> int:
-    if found := stations.id_for_token(work, _bearer(request)):
+    if found := stations.id_for_token(work, bearer(request)):
         return found
     raise NotSignedIn("This is not a station's token. An admin can enrol the station again.")
 
@@ -71,7 +71,7 @@ def require_own_form(request: Request, secret: str, sent_token: object) -> None:
         )
 
 
-def _bearer(request: HTTPConnection) -> str:
+def bearer(request: HTTPConnection) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 

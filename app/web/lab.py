@@ -27,6 +27,14 @@ class Lab:
         with self.session() as db, db.begin():
             yield Work(db, self.clock)
 
+    @contextmanager
+    def glance(self) -> Iterator[Work]:
+        """For statements that each stand alone. It saves the round trips of BEGIN and COMMIT."""
+        with self.engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            with Session(connection) as db:
+                yield Work(db, self.clock)
+
 
 def lab_of(connection: HTTPConnection) -> Lab:
     lab: Lab = connection.app.state.lab

@@ -71,6 +71,7 @@ def render(request: Request, template: str, *, status: int = 200, **context: Any
         "actor": actor,
         "study": None,
         "path": request.url.path,
+        "query": dict(request.query_params),
         "here": request.url.path + (f"?{request.url.query}" if request.url.query else ""),
         "origin": str(request.base_url).rstrip("/"),
         "csrf": identity.csrf_token(secret),

@@ -26,6 +26,8 @@ from app.fruit import pages as fruit_pages
 from app.grasps import api as grasps_api
 from app.grasps import pages as grasps_pages
 from app.grasps import station_api
+from app.ingest import api as ingest_api
+from app.ingest import pages as ingest_pages
 from app.labelling import api as labelling_api
 from app.labelling import pages as labelling_pages
 from app.live import socket
@@ -33,6 +35,8 @@ from app.printing import api as printing_api
 from app.printing import pages as printing_pages
 from app.protocols import api as protocols_api
 from app.protocols import pages as protocols_pages
+from app.reference import api as reference_api
+from app.reference import pages as reference_pages
 from app.reports import api as reports_api
 from app.reports import pages as reports_pages
 from app.sheets import api as sheets_api
@@ -59,16 +63,17 @@ from app.weighing import pages as weighing_pages
 ROUTERS = [
     module.router
     for module in (
-        *(station_api, fruit_api, grasps_api, datasets_api, training_api, trials_api),
+        *(station_api, fruit_api, ingest_api, grasps_api, datasets_api, training_api, trials_api),
         *(studies_api, stations_api, accounts_api, sheets_api, chambers_api, printing_api, protocols_api),
         *(allocation_api, corrections_api, labelling_api, summary_api, signals_api),
         *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
         *(analyses_api, reports_api, verdicts_api, analyses_pages, reports_pages, verdicts_pages),
         *(exports_api, exports_pages, eln_api, eln_pages),
-        *(sorting_api, sorting_pages, captures_api, captures_pages),
+        *(sorting_api, sorting_pages, captures_api, captures_pages, ingest_pages),
         *(folders_api, folders_pages, weighing_api, weighing_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
         *(grasps_pages, fruit_pages, datasets_pages, training_pages, trials_pages),
+        *(reference_api, reference_pages),
         *(studies_pages, stations_pages, accounts_pages, sign_in_pages, socket),
     )
 ]

@@ -5,10 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy import select
 
@@ -19,21 +18,15 @@ from app.web import failures
 from app.web.headers import SecurityHeaders
 from app.web.lab import Lab
 from app.web.routers import ROUTERS
-from app.web.routing import Visitor, api_router, open_router
+from app.web.routing import Visitor, open_router
 
 health = open_router()
-about = api_router("about")
 
 
 @health.get("/healthz")
 def healthz(work: Visitor) -> dict[str, str]:
     work.db.execute(select(1))
     return {"status": "ok"}
-
-
-@about.get("/openapi.json")
-async def openapi(request: Request) -> Any:
-    return request.app.openapi()
 
 
 def create_app(database_url: str, clock: Clock = system_clock) -> FastAPI:
@@ -48,8 +41,8 @@ def create_app(database_url: str, clock: Clock = system_clock) -> FastAPI:
     # FastAPI's own schema and docs routes would be open to anyone.
     app = FastAPI(title="fruitlab", version=version("fruitlab"), openapi_url=None, lifespan=lifespan)
     app.state.lab = lab
-    for router in (health, about, *ROUTERS):
-        app.include_router(router)
+    # `include_router` would build each route a second time, and ask router after router at every request.
+    app.router.routes.extend(route for router in (health, *ROUTERS) for route in router.routes)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(SecurityHeaders)
     failures.install(app)

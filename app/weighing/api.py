@@ -6,7 +6,7 @@ from starlette.concurrency import run_in_threadpool
 from app.core.errors import Conflict
 from app.core.text import Code
 from app.stations.long_poll import long_poll
-from app.web.routing import Caller, api_router, committing
+from app.web.routing import Caller, api_router, committing, stores_nothing
 from app.weighing import service
 from app.weighing.service import BalanceView, WeighingRequest, Weight
 from devices.station.messages import WEIGH_WITHIN_S
@@ -20,6 +20,7 @@ def list_balances(call: Caller, slug: Code) -> list[BalanceView]:
 
 
 @router.post("/studies/{slug}/weighings")
+@stores_nothing
 async def weigh(request: Request, call: Caller, slug: Code, wanted: WeighingRequest) -> Weight:
     """Waits some seconds for a stable weight, and records nothing."""
     balance, number = await run_in_threadpool(committing(service.ask), call=call, slug=slug, wanted=wanted)

@@ -31,7 +31,7 @@ class Rig:
 
     @property
     def statuses(self):
-        return [grasp["status"] for grasp in ok(self.station.api.get(f"{self.study}/grasps"))]
+        return [grasp["status"] for grasp in ok(self.station.api.get(f"{self.study}/grasps"))["items"]]
 
     def assert_squeezed(self, times):
         """One more grasp goes through first, so that any order still in wait has had its turn."""

@@ -43,7 +43,7 @@ def test_fruit_wait_at_each_step_and_a_first_run_is_queued(demo, api):
     assert (len(stages), stages.count("done")) == (240, 192)
     assert set(stages) >= {"registered", "storage", "frost", "equilibration", "grasp", "cut"}
     assert not any(one["deviations"] for one in fruit)
-    first_run = ok(api.get(f"{STUDY}/runs"))[-1]
+    first_run = ok(api.get(f"{STUDY}/runs"))["items"][-1]
     assert (first_run["recipe"]["models"], first_run["simulated"]) == (["transformer", "auto"], True)
 
 

@@ -106,7 +106,7 @@ def test_a_kiwi_bruising_study_runs_to_a_dataset(lab, admin, open_tab, tmp_path)
             fill(tab, {"Fruit in the gripper": code})
             press(tab, "Grasp")
             expect(tab.get_by_role("link", name="See the trial")).to_have_count(grasped)
-    assert [grasp["detail"] for grasp in ok(admin.api.get(f"/studies/{slug}/grasps"))] == [None] * 3
+    assert [grasp["detail"] for grasp in ok(admin.api.get(f"/studies/{slug}/grasps"))["items"]] == [None] * 3
     for code, (_, bruising) in FRUIT.items():
         open_fruit(tab, code)
         tab.get_by_role("radio", name=bruising).check()

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.bundles import frozen, npz, series
-from tests.support.lab import eventually, ok
+from tests.support.lab import eventually, every, ok
 from tests.support.served import ServedLab, finished_run, free_port, fruitlab
 
 PASSWORD = "ten or more letters"
@@ -114,7 +114,7 @@ def test_real_tactile_data_is_learned_and_the_web_server_stays_light(
     tab.get_by_role("region", name="Predictions").get_by_role("link").first.click()
     expect(tab.get_by_role("heading", name="Prediction")).to_be_visible()
     expect(tab.get_by_role("img", name="Fused attribution").locator("image")).to_be_visible()
-    assert len(ok(api.get(f"/runs/{started[0]}/rows"))) == 1000
+    assert len(every(api, f"/runs/{started[0]}/rows")) == 1000
 
     [web] = served.children("web")
     peak_mb = (
@@ -137,7 +137,7 @@ def test_one_worker_and_two_give_the_same_numbers(served, api):
 
     def rows():
         run = finished_run(api, ok(api.post("/runs", json=recipe))["id"])
-        return [ok(api.get(f"/runs/{run['id']}/rows?model={model}")) for model in recipe["models"]]
+        return [every(api, f"/runs/{run['id']}/rows?model={model}") for model in recipe["models"]]
 
     on_two, second = rows(), served.children("training")[1]
     second.suspend()

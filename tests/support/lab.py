@@ -49,14 +49,16 @@ class RunningLab:
     def client(self, path="", **options):
         return httpx.Client(base_url=self.address + path, transport=self.transport, timeout=60, **options)
 
+    def api(self, token):
+        return self.client("/api/v1", headers={"authorization": f"Bearer {token}"})
+
     def person(self, *roles):
         name = unique(roles[0])
         with self.transaction() as work:
             user = users.create(work, NewUser(name=name, roles=roles))
             token, session = (credentials.issue(work, kind, user.id) for kind in ("token", "session"))
-        api = self.client("/api/v1", headers={"authorization": f"Bearer {token}"})
         cookies = {f"fruitlab_session_{httpx.URL(self.address).port}": session}
-        return Person(name, api, Visitor(self.client(cookies=cookies, follow_redirects=True)))
+        return Person(name, self.api(token), Visitor(self.client(cookies=cookies, follow_redirects=True)))
 
 
 def unique(prefix):
@@ -67,6 +69,17 @@ def ok(reply):
     """The JSON of a reply that must have succeeded."""
     assert reply.is_success, f"{reply.status_code} {reply.text}"
     return reply.json() if reply.content else None
+
+
+def every(api, address, **query):
+    """The items on all the pages of a list."""
+    first = httpx.URL(address).copy_merge_params(query)
+    page = ok(api.get(first))
+    items = page["items"]
+    while page["next"]:
+        page = ok(api.get(first.copy_set_param("cursor", page["next"])))
+        items += page["items"]
+    return items
 
 
 def eventually(look, *, within_s=30):

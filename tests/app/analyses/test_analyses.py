@@ -27,7 +27,7 @@ def test_cancelling_ends_the_queued_analyses_but_not_the_confound_check(lab, adm
     ok(admin.api.post(f"{address}/analyses", json={"kind": "lengths"}))
     ok(admin.api.post(f"{address}/cancel"))
     work_off(lab)
-    assert [(one["kind"], one["error"]) for one in ok(admin.api.get(f"{address}/analyses"))] == [
+    assert [(one["kind"], one["error"]) for one in ok(admin.api.get(f"{address}/analyses"))["items"]] == [
         ("evidence", None),
         ("lengths", "It was cancelled with the run."),
     ]
@@ -80,4 +80,4 @@ def test_a_transfer_is_shown_only_to_those_who_may_see_both_studies(lab, admin):
     for path in (address, f"{address}/report"):
         assert other["study"] in admin.pages.client.get(path).text
         assert other["study"] not in viewer.pages.client.get(path).text
-    assert [one["kind"] for one in ok(viewer.api.get(f"{address}/analyses"))] == ["evidence"]
+    assert [one["kind"] for one in ok(viewer.api.get(f"{address}/analyses"))["items"]] == ["evidence"]

@@ -92,7 +92,7 @@ def test_a_flag_goes_with_a_new_reading_of_its_log_or_with_the_log(study):
     log = ok(send(study, time_zone="UTC"))["log"]
     assert "first at 2024-03-14 18:00" in flags(study)["A1"]
     assert ok(study.api.delete(f"/chamber-logs/{log['id']}"))["cleared"] == 1
-    assert (flags(study), ok(study.api.get(f"{study.url}/chamber-logs"))) == ({}, [])
+    assert (flags(study), ok(study.api.get(f"{study.url}/chamber-logs"))["items"]) == ({}, [])
 
 
 def test_times_that_come_or_change_later_are_checked_again(study):

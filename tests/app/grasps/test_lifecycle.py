@@ -141,7 +141,7 @@ def test_nothing_is_queued_for_a_station_that_is_offline_or_closed(lab, study):
     assert_conflict(study.post("grasps", **request), "Press Release")
     lab.clock.advance(minutes=1)
     assert_conflict(study.post("grasps", **request | {"issued_at": lab.clock.ago()}), "is offline")
-    assert ok(study.api.get(f"{study.url}/grasps")) == []
+    assert ok(study.api.get(f"{study.url}/grasps"))["items"] == []
 
 
 def test_simulated_data_cannot_enter_a_study_of_real_fruit(lab, study):

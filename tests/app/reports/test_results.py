@@ -10,7 +10,7 @@ from app.training import fitting
 from ml.errors import Untrainable
 from tests.support.bundles import frozen
 from tests.support.jobs import work_off
-from tests.support.lab import ok
+from tests.support.lab import every, ok
 from tests.support.simulated import grasp_bundle
 
 
@@ -92,7 +92,7 @@ def test_a_repeat_gives_the_same_numbers_and_the_comparison_says_so(lab, researc
     work_off(lab)
     for model in ("auto", "transformer"):
         first, second = (
-            ok(researcher.api.get(f"/runs/{one}/rows?model={model}")) for one in (run["id"], again)
+            every(researcher.api, f"/runs/{one}/rows?model={model}") for one in (run["id"], again)
         )
         assert first == second
     rows = ok(researcher.api.get(f"/comparison?run={run['id']}&run={again}"))["rows"]
@@ -111,9 +111,9 @@ def test_occlusion_lengths_and_another_study_are_a_click_each(lab, researcher, r
         assert researcher.pages.submit(address, button, typed).status == 200
     researcher.pages.submit(f"{address}/rows/3", "Work it out")
     assert work_off(lab) == 4
-    assert [(one["status"], one["error"]) for one in ok(researcher.api.get(f"{address}/analyses"))] == [
-        ("done", None)
-    ] * 5
+    assert [
+        (one["status"], one["error"]) for one in ok(researcher.api.get(f"{address}/analyses"))["items"]
+    ] == [("done", None)] * 5
     page = researcher.pages.get(address).text
     assert all(
         title in page
@@ -137,7 +137,7 @@ def test_a_number_is_a_target_and_whole_batches_can_be_held_out(lab, researcher)
     batches = [f"B{n // 8}" for n in range(40)]
     content = grasp_bundle(40, hold_s=1, label=brix, fields={"batch": batches})
     run = trained(lab, researcher, content, hold_out="batch", splits=1, models=["auto", "cnn"])
-    tested = [row for row in ok(researcher.api.get(f"/runs/{run['id']}/rows")) if row["part"] == "test"]
+    tested = [row for row in every(researcher.api, f"/runs/{run['id']}/rows") if row["part"] == "test"]
     assert (len({batches[row["row"]] for row in tested}), len(tested)) == (1, 8)
     rmse = np.sqrt(np.mean([(row["label"] - row["predicted"]) ** 2 for row in tested]))
     assert (run["results"][0]["rmse"]["mean"], run["results"][0]["accuracy"]) == (pytest.approx(rmse), None)

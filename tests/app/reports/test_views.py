@@ -15,7 +15,7 @@ from app.training.models import Fit
 from ml.statistics import proportion_interval
 from tests.support.bundles import frozen, npz, series
 from tests.support.jobs import work_off
-from tests.support.lab import eventually, ok
+from tests.support.lab import eventually, every, ok
 
 NM = np.linspace(400, 1000, 60)
 
@@ -110,7 +110,7 @@ def test_attribution_names_the_stream_and_the_band_on_the_pages_and_in_the_downl
     researcher.pages.submit(run, "Run the occlusion")
     researcher.pages.submit(f"{run}/rows/7", "Work it out")
     work_off(lab)
-    whole, one = (analysis["result"] for analysis in ok(researcher.api.get(f"{run}/analyses"))[1:])
+    whole, one = (analysis["result"] for analysis in ok(researcher.api.get(f"{run}/analyses"))["items"][1:])
     assert abs(407.5 + 15 * np.mean(whole["over_wavelengths"]["nir"], axis=0).argmax() - 700) < 20
     assert one["over_time"] == {} and list(one["contributions"]) == ["nir", "photo"]
     first = table(researcher, run, "shares")[0]
@@ -192,7 +192,7 @@ def test_a_prediction_takes_spectra_and_images_and_fewer_streams(lab, researcher
     arrays = views(20)
     nir = {"values": arrays["nir"][21].tolist(), "wavelength_nm": NM.tolist()}
     verdict = ok(predicted(lab, researcher, run, nir=nir, photo={"values": arrays["photo"][21].tolist()}))
-    stored = ok(researcher.api.get(f"{run}/rows"))[21]
+    stored = every(researcher.api, f"{run}/rows")[21]
     assert verdict["probabilities"]["ripe"] == pytest.approx(stored["probability"], abs=1e-5)
     assert ok(predicted(lab, researcher, run, nir=nir))["probabilities"]["ripe"] > 0.5
 

@@ -40,7 +40,7 @@ def test_reference_grasps_make_the_drift_chart_and_belong_to_no_fruit(lab, study
     for _ in range(2):
         study.grasp(None, reference=True)
         lab.clock.advance(days=1)
-    first, second = ok(study.api.get(f"{study.url}/reference-grasps"))
+    second, first = ok(study.api.get(f"{study.url}/reference-grasps"))["items"]
     peak = "Peak pressure (counts)"
     assert second["landmarks"][peak] == pytest.approx(first["landmarks"][peak], rel=0.1)
     assert ok(study.api.get(f"/trials/{first['trial']}"))["fruit"] is None

@@ -82,7 +82,7 @@ def test_an_arm_takes_the_fruit_to_the_bin_of_its_verdict(lab, serving, tmp_path
         ok(serving.post("sorting/grasps", **order(serving, id=str(uuid4()))))
         eventually(lambda: work_off(lab))
         assert sorting(serving)["disarmed_because"] is None
-        eventually(lambda: ok(serving.api.get(f"{serving.url}/grasps"))[0]["status"] == "binned")
+        eventually(lambda: ok(serving.api.get(f"{serving.url}/grasps"))["items"][0]["status"] == "binned")
         eventually(lambda: len(rig.arm.motions) == 4)
         verdict = ok(serving.api.get(f"/trials/{serving.fruit('S0001')['trials'][0]['id']}/verdict"))
         poses = rig.rig.arm.poses

@@ -92,7 +92,7 @@ def test_replies_allow_no_inline_or_foreign_code(admin, path):
 def test_a_study_is_closed_to_all_but_its_members(lab, study):
     study.ready_to_grasp("A1")
     study.grasp("A1")
-    fruit, [grasp] = study.fruit("A1"), ok(study.api.get(f"{study.url}/grasps"))
+    fruit, [grasp] = study.fruit("A1"), ok(study.api.get(f"{study.url}/grasps"))["items"]
     dataset = frozen(study.api, npz(**series()))
     run = ok(study.api.post("/runs", json={"dataset": dataset["id"], "models": ["cnn"], "splits": 1}))
     ids = {
@@ -114,7 +114,7 @@ def test_a_study_is_closed_to_all_but_its_members(lab, study):
     assert {path: status for path, status in answers.items() if status not in (404, 422)} == {}
     assert answers["/api/v1/datasets/{dataset_id}/download"] == answers["/trials/{trial_id}"] == 404
     assert outsider.api.post(f"{study.url}/fruit", json={"code": "B1"}).status_code == 404
-    assert ok(outsider.api.get("/studies")) == []
+    assert ok(outsider.api.get("/studies"))["items"] == []
 
     ok(study.post("members", name=outsider.name))
     assert ok(outsider.api.get(f"{study.url}/fruit/A1"))["id"] == fruit["id"]

@@ -1,0 +1,1 @@
+"""Makes a write safe to send again, by its `Idempotency-Key`."""
