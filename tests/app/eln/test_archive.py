@@ -51,6 +51,7 @@ def test_a_study_is_a_valid_crate_with_its_values_and_signals(study, shared_data
         200,
         (shared_data / "ro-crate-context/context-1.2.jsonld").read_bytes(),
     )
+    context.headers["Content-Type"] = "application/ld+json"
     settings = services.ValidationSettings(
         rocrate_uri=top, profile_identifier="ro-crate-1.2", offline=True, cache_path=tmp_path / "cache"
     )

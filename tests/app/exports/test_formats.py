@@ -81,7 +81,7 @@ def read_csv(file):
     assert sums == {name: hashlib.sha256(archive.read(name)).hexdigest() for name in archive.namelist()[:-1]}
 
     def table(name, **options):
-        return pd.read_csv(archive.open(name), float_precision="round_trip", **options)
+        return pd.read_csv(archive.open(name), **options)
 
     lines = {name: dict(list(table(f"{name}.csv").groupby("row"))) for name in STREAMS[:3]}
     signals = {
@@ -196,7 +196,7 @@ def test_no_correction_changes_a_byte_of_a_frozen_dataset(study):
     formats = ("npz", "parquet", "csv", "mat")
     before = [download(study.api, first, format=one).getvalue() for one in formats]
     fruit = study.fruit("A1")
-    change = {"fields": {"frost_damage": "damaged"}, "reason": "Misread."}
+    change = {"fields": {"frost_damage": "damaged"}, "reason": "Misread.", "version": fruit["version"]}
     ok(study.api.post(f"/fruit/{fruit['id']}/events/{fruit['version']}/correction", json=change))
     exclusion = {"change": "exclude", "reason": "Slipped."}
     ok(study.api.post(f"/trials/{study.fruit('A2')['trials'][0]['id']}/correction", json=exclusion))
