@@ -5,6 +5,7 @@ from app.allocation.service import Allocation, Draw
 from app.core.text import Code
 from app.fruit import listing
 from app.fruit.replies import back
+from app.fruit.tally import tally, unallocated
 from app.studies.access import open_study
 from app.summary.service import balance
 from app.web.forms import Form
@@ -21,7 +22,7 @@ def allocation_page(request: Request, call: Caller, slug: Code) -> Response:
         request,
         "allocation/allocation.html",
         study=study,
-        unallocated=listing.count_where(study, *listing.UNALLOCATED),
+        unallocated=unallocated(tally(study)),
         attributes=listing.attribute_names(study, *listing.UNALLOCATED),
         balance=balance(call, slug),
     )

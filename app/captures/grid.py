@@ -1,33 +1,33 @@
 """Which captures each fruit has, and which it still lacks."""
 
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import false, or_, select, true
+from sqlalchemy import ColumnElement, false, or_, true
 
 from app.captures.schemas import GridFilter, GridRow, Slot
 from app.core.schema import Page
+from app.fruit import paging
 from app.fruit.models import Fruit
 from app.protocols.schema import Capture
 from app.studies.access import OpenStudy
 
 
 def grid(study: OpenStudy, wanted: GridFilter) -> Page[GridRow]:
-    steps = [step for step in study.protocol.steps if isinstance(step, Capture)]
-    lacks = [
-        (Fruit.group.in_(filter(step.applies_to, study.protocol.groups)) if step.only_for else true())
-        & ~Fruit.trials.contains(
-            [{"step": step.key, "position": at, "good": True} for at in _positions(step)]
-        )
-        for step in steps
-    ]
-    query = select(Fruit.id, Fruit.code, Fruit.group, Fruit.trials).where(
-        Fruit.study_id == study.row.id,
-        Fruit.id > (wanted.cursor or 0),
-        Fruit.stage != "withdrawn",
-        true() if wanted.everything else or_(false(), *lacks),
-    )
-    found = study.call.db.execute(query.order_by(Fruit.id).limit(wanted.limit + 1)).all()
-    rows, following = wanted.cut(found, lambda row: row.id)
+    steps = study.protocol.captures
+
+    def matching(fruit: Any, _: datetime) -> list[ColumnElement[bool]]:
+        lacks = [
+            (fruit.group.in_(filter(step.applies_to, study.protocol.groups)) if step.only_for else true())
+            & ~fruit.trials.contains(
+                [{"step": step.key, "position": at, "good": True} for at in _positions(step)]
+            )
+            for step in steps
+        ]
+        return [fruit.stage != "withdrawn", true() if wanted.everything else or_(false(), *lacks)]
+
+    columns = (Fruit.id, Fruit.code, Fruit.group, Fruit.trials)
+    rows, following = paging.page(study, columns, matching, limit=wanted.limit, cursor=wanted.cursor)
     items = [GridRow(id=row.id, code=row.code, slots=_slots(steps, row)) for row in rows]
     return Page(items=items, next=following)
 

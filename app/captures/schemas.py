@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.captures.reading import FileOptions
-from app.core.schema import Input, Output, Paging
+from app.captures.readers.streams import ColumnUse, StreamOptions
+from app.core.schema import Input, Output
 from app.core.text import Note
+from app.fruit.schemas import FruitPaging
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Arrival:
     saved_at: datetime | None = None
 
 
-class Handling(FileOptions):
+class Handling(StreamOptions):
     reason: Note | None = Field(default=None, description="For any deviation that the files bring about.")
 
 
@@ -33,9 +34,10 @@ class Outcome(Output):
     reference: str | None = Field(default=None, description="`dark` or `white`, for a file of no fruit.")
     scans: int = Field(default=0, description="How many new captures it holds; a table may have many.")
     trial: int | None = Field(default=None, description="The first trial that came of it.")
+    columns: list[ColumnUse] = Field(default=[], description="How they were shared out among streams.")
 
 
-class GridFilter(Paging):
+class GridFilter(FruitPaging):
     everything: bool = Field(default=False, description="Also list the fruit that lack nothing.")
 
 

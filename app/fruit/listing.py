@@ -1,23 +1,23 @@
 """Lists of fruit: filtered, searched, sorted, and paged by cursor."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, func, literal_column, select
-from sqlalchemy.orm import aliased
+from sqlalchemy import ColumnElement, case, func, literal_column, select
+from sqlalchemy.dialects.postgresql import TSQUERY
 
 from app.core.call import Call
-from app.core.errors import Refusal
 from app.core.schema import Page
+from app.fruit import paging
 from app.fruit.models import EventRow, Fruit
 from app.fruit.schemas import FruitFilter, FruitView
 from app.studies.access import Blinded, OpenStudy, open_study
 
 _EQUAL_FILTERS = ("stage", "inside", "next_step", "group", "batch", "tray")
-_SORTED_COLUMNS = ("code", "stage", "group", "batch", "grasp_order", "tray", "place", "due_at")
 _OPEN_WHEN_BLIND = {"limit", "cursor", "search"}
 UNALLOCATED = (Fruit.group.is_(None), Fruit.stage != "withdrawn")
-HAS_DEVIATIONS = Fruit.deviations != literal_column("'[]'")
 
 
 def view_of(study: OpenStudy, fruit: Any) -> FruitView:
@@ -32,15 +32,15 @@ def view_of(study: OpenStudy, fruit: Any) -> FruitView:
 
 def list_fruit(call: Call, slug: str, wanted: FruitFilter) -> Page[FruitView]:
     study = open_study(call, slug, even_blind=True)
-    query = _in_order(study, select(Fruit.__table__).where(*conditions(study, wanted)), wanted)
-    rows, following = wanted.cut(call.db.execute(query.limit(wanted.limit + 1)).all(), lambda row: row.id)
+    rows, following = _page(study, [Fruit.__table__], wanted, wanted.limit)
     return Page(items=[view_of(study, row) for row in rows], next=following)
 
 
 def count_fruit(study: OpenStudy, wanted: FruitFilter, *, up_to: int) -> int:
     """Stops at `up_to`, so that a huge study's list stays quick."""
-    matching = select(Fruit.id).where(*conditions(study, wanted)).limit(up_to).subquery()
-    return study.call.db.execute(select(func.count()).select_from(matching)).scalar_one()
+    matching = _conditions(study, wanted, Fruit, study.call.now())
+    some = select(Fruit.id).where(Fruit.study_id == study.row.id, *matching).limit(up_to).subquery()
+    return study.call.db.execute(select(func.count()).select_from(some)).scalar_one()
 
 
 def count_where(study: OpenStudy, *wanted: ColumnElement[bool]) -> int:
@@ -56,56 +56,50 @@ def attribute_names(study: OpenStudy, *wanted: ColumnElement[bool]) -> list[str]
 
 
 def matching_codes(study: OpenStudy, wanted: FruitFilter, *, up_to: int) -> list[str]:
-    query = _in_order(study, select(Fruit.code).where(*conditions(study, wanted)), wanted)
-    return list(study.call.db.scalars(query.limit(up_to)))
+    return [row.code for row in _page(study, [Fruit.id, Fruit.code], wanted, up_to)[0]]
 
 
-def conditions(study: OpenStudy, wanted: FruitFilter) -> list[ColumnElement[bool]]:
+def due_status(now: datetime, fruit: Any = Fruit) -> ColumnElement[str]:
+    """Of a fruit inside a step: not yet `due` out, `ready` within the window, or `overdue`."""
+    return case((fruit.overdue_at < now, "overdue"), (fruit.due_at > now, "due"), (fruit.inside, "ready"))
+
+
+def _page(
+    study: OpenStudy, columns: Sequence[Any], wanted: FruitFilter, limit: int
+) -> tuple[Sequence[Any], str | None]:
+    matching = partial(_conditions, study, wanted)
+    return paging.page(study, columns, matching, limit=limit, cursor=wanted.cursor, sort=wanted.sort)
+
+
+def _conditions(
+    study: OpenStudy, wanted: FruitFilter, fruit: Any, now: datetime
+) -> list[ColumnElement[bool]]:
     # A filter or an order would tell a blind labeller as much as the column itself.
     if study.blind and wanted.model_dump(exclude_none=True).keys() - _OPEN_WHEN_BLIND:
         raise Blinded(study.row.slug)
-    found = [Fruit.study_id == study.row.id]
-    found += [
-        getattr(Fruit, name) == value
+    found = [
+        getattr(fruit, name) == value
         for name in _EQUAL_FILTERS
         if (value := getattr(wanted, name)) is not None
     ]
     if wanted.due:
-        found.append(due_status(study.call.now()) == wanted.due)
+        # The first of these only lets an index help.
+        near = {"overdue": fruit.overdue_at < now, "due": fruit.due_at > now, "ready": fruit.inside}
+        found += [near[wanted.due], (due_status(now, fruit) == wanted.due).is_(True)]
     if wanted.deviating is not None:
-        found.append(HAS_DEVIATIONS if wanted.deviating else ~HAS_DEVIATIONS)
+        has_none = fruit.deviations == literal_column("'[]'")
+        found.append(~has_none if wanted.deviating else has_none)
     if wanted.action is not None:
-        found.append(Fruit.id.in_(select(EventRow.fruit_id).where(EventRow.action_id == wanted.action)))
+        found.append(fruit.id.in_(select(EventRow.fruit_id).where(EventRow.action_id == wanted.action)))
     if wanted.search:
-        found.append(Fruit.code.icontains(wanted.search, autoescape=True))
+        found.append(fruit.code.icontains(wanted.search, autoescape=True))
+        found += [_has_trigrams_of(wanted.search)] if fruit is Fruit else []
     return found
 
 
-def due_status(now: datetime) -> ColumnElement[str]:
-    """Of a fruit inside a step: not yet `due` out, `ready` within the window, or `overdue`."""
-    return case((Fruit.overdue_at < now, "overdue"), (Fruit.due_at > now, "due"), (Fruit.inside, "ready"))
-
-
-def _in_order(study: OpenStudy, query: Select[Any], wanted: FruitFilter) -> Select[Any]:
-    """The cursor is the id of the last row shown. Blanks come last, and the id breaks ties."""
-    if wanted.sort is None:
-        return query.where(Fruit.id > (wanted.cursor or 0)).order_by(Fruit.id)
-    name, descending = wanted.sort.removeprefix("-"), wanted.sort.startswith("-")
-    if name not in _SORTED_COLUMNS and name not in study.protocol.measures:
-        known = ", ".join([*_SORTED_COLUMNS, *study.protocol.measures])
-        raise Refusal(f"The list can't be sorted by “{name}”. Choose from: {known}.", field="sort")
-
-    def key_of(fruit: type[Fruit]) -> Any:
-        return getattr(fruit, name) if name in _SORTED_COLUMNS else fruit.fields[name]
-
-    key = key_of(Fruit)
-    if wanted.cursor is not None:
-        shown = aliased(Fruit)
-        last = select(key_of(shown)).where(shown.id == wanted.cursor, shown.study_id == study.row.id)
-        last_key = last.scalar_subquery()
-        query = query.where(
-            (key < last_key if descending else key > last_key)
-            | (key.is_(None) & last_key.is_not(None))
-            | (key.is_not_distinct_from(last_key) & (Fruit.id > wanted.cursor))
-        )
-    return query.order_by((key.desc() if descending else key.asc()).nulls_last(), Fruit.id)
+def _has_trigrams_of(search: str) -> ColumnElement[bool]:
+    """A code's trigrams start at each of its characters, so a shorter search is the start of one."""
+    parts = (search[start : start + 3] for start in range(max(1, len(search) - 2)))
+    quoted = (part.replace("\\", "\\\\").replace("'", "''") for part in parts)
+    query = " & ".join(f"'{part}'" for part in quoted) + (":*" if len(search) < 3 else "")
+    return func.trigrams(func.lower(Fruit.code)).bool_op("@@")(func.lower(query).cast(TSQUERY))

@@ -1,5 +1,7 @@
 """Makes up the next names in a series, for fruit, batches and trays."""
 
+import re
+
 from sqlalchemy import BigInteger, cast, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
@@ -11,7 +13,9 @@ def next_names(
     study: OpenStudy, column: InstrumentedAttribute[str | None], prefix: str, count: int, *, digits: int
 ) -> list[str]:
     rest = func.substr(column, len(prefix) + 1)
-    in_series = (column.istartswith(prefix, autoescape=True), rest.regexp_match("^[0-9]{1,15}$"))
+    # Unlike ILIKE, this can use the index of codes.
+    pattern = func.lower(re.sub(r"[\\%_]", r"\\\g<0>", prefix) + "%")
+    in_series = (func.lower(column).like(pattern), rest.regexp_match("^[0-9]{1,15}$"))
     query = select(func.max(cast(rest, BigInteger)), func.min(func.length(rest)))
     last, shortest = study.call.db.execute(query.where(Fruit.study_id == study.row.id, *in_series)).one()
     first = (last or 0) + 1

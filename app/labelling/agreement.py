@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.core.call import Call, Role
 from app.core.errors import Refusal
@@ -14,13 +14,14 @@ from app.core.text import Code
 from app.corrections.schemas import Reason
 from app.fruit import finding
 from app.fruit.events import Kind
+from app.fruit.keeping import Figures, kept
 from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
 from app.fruit.schemas import Done
 from app.fruit.state import is_disputed
 from app.fruit.steps import apply_to_all, labelling_step
 from app.protocols.fields import read_values, show_value
-from app.studies.access import open_study
+from app.studies.access import OpenStudy, open_study
 
 
 class Reading(Output):
@@ -35,7 +36,7 @@ class Dispute(Output):
     readings: list[Reading]
 
 
-class Agreement(Output):
+class Agreement(Figures):
     labelled: int
     labelled_blind: int
     read_twice: int
@@ -51,17 +52,26 @@ class Settlement(Input):
 
 
 def agreement(call: Call, slug: str) -> Agreement:
-    study = open_study(call, slug)
+    return kept(open_study(call, slug), _agreement)
+
+
+def _agreement(study: OpenStudy) -> Agreement:
     step, target = labelling_step(study.protocol), study.protocol.target
     rows: Sequence[Any] = []
+    labelled = labelled_blind = 0
     if step:
-        query = select(Fruit.id, Fruit.code, Fruit.readings[step.key].label("readings")).order_by(Fruit.id)
-        labelled = (
+        readings = Fruit.readings[step.key]
+        were_read = (
             Fruit.study_id == study.row.id,
             Fruit.readings.has_key(step.key),
             Fruit.stage != "withdrawn",
         )
-        rows = call.db.execute(query.where(*labelled)).all()
+        counts = select(func.count(), func.count().filter(readings[0]["blind"].as_boolean()))
+        labelled, labelled_blind = study.call.db.execute(counts.where(*were_read)).one()
+        twice = select(Fruit.id, Fruit.code, readings.label("readings")).where(
+            func.jsonb_array_length(readings) > 1
+        )
+        rows = study.call.db.execute(twice.where(*were_read).order_by(Fruit.id)).all()
 
     def readings_of(row: Any) -> list[Reading]:
         return [
@@ -69,13 +79,10 @@ def agreement(call: Call, slug: str) -> Agreement:
             for one in row.readings[:2]
         ]
 
-    pairs = [
-        (first.label, second.label)
-        for first, second in (readings_of(row) for row in rows if row.readings[1:])
-    ]
+    pairs = [(first.label, second.label) for first, second in map(readings_of, rows)]
     return Agreement(
-        labelled=len(rows),
-        labelled_blind=sum(row.readings[0]["blind"] for row in rows),
+        labelled=labelled,
+        labelled_blind=labelled_blind,
         read_twice=len(pairs),
         agreed=sum(first == second for first, second in pairs),
         kappa=cohens_kappa(pairs),

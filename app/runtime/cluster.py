@@ -35,6 +35,11 @@ _SETTINGS = {
     "timezone": "UTC",
     "log_timezone": "UTC",
     "jit": "off",
+    # For an SSD, and for the lists of a study of a million fruit. Memory is taken only as it is used.
+    "random_page_cost": "1.1",
+    "shared_buffers": "256MB",
+    "work_mem": "32MB",
+    "autovacuum_naptime": "10s",
     "fsync": "on",
     "synchronous_commit": "on",
     "full_page_writes": "on",

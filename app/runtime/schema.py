@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.core.call import Work, system_clock
 from app.core.database import connect
+from app.fruit.paging import forget_former_rows
 from app.runtime.errors import StartupError
 
 
@@ -35,6 +36,7 @@ def migrated(url: str) -> Engine:
             # Several processes may start at once. Studies lock by their ids, which start at 1.
             connection.execute(select(func.pg_advisory_xact_lock(0)))
             _upgrade(connection)
+            forget_former_rows(connection)
     except DBAPIError as error:
         cause = " ".join(str(error.orig).splitlines()[0].split())
         raise StartupError(f"Cannot use the database at {engine.url.host}: {cause}") from error

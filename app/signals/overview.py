@@ -1,7 +1,6 @@
 """The mean and spread of a study's signals by class, and the trials that lie furthest from theirs."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -11,10 +10,11 @@ from sqlalchemy import select
 from app.core.call import Call
 from app.core.database import JsonObject
 from app.core.schema import Output
+from app.fruit.keeping import Figures, kept
 from app.fruit.models import Fruit
 from app.protocols.fields import show_value
 from app.signals.profiles import UNITS, Floats, profile
-from app.studies.access import open_study
+from app.studies.access import OpenStudy, open_study
 from app.trials import storage
 from app.trials.figures import spectrum_unit
 from app.trials.models import Trial
@@ -52,24 +52,27 @@ class Outlier(Output):
     distance_sd: float
 
 
-class Overview(Output):
-    trials: int
-    streams: list[StreamOverview]
-    outliers: list[Outlier]
-
-
-@dataclass(frozen=True)
-class Pictured:
+class Pictured(Output):
     trial: int
     fruit: str
     of: str
     stream: str
-    signal: Signal
 
 
-def overview(call: Call, slug: str, by: By) -> tuple[Overview, list[Pictured]]:
+class Overview(Figures):
+    trials: int
+    streams: list[StreamOverview]
+    outliers: list[Outlier]
+    pictures: list[Pictured] = Field(description="The latest few images of each class.")
+
+
+def overview(call: Call, slug: str, by: By) -> Overview:
     """Of each fruit's first good trial at each step, for the `MOST_FRUIT` registered last."""
-    study = open_study(call, slug)
+    return kept(open_study(call, slug), _overview, by)
+
+
+def _overview(study: OpenStudy, by: By) -> Overview:
+    call = study.call
     named_by = Fruit.group if by == "group" else Fruit.fields[study.protocol.target]
     grasped = (
         Fruit.study_id == study.row.id,
@@ -95,7 +98,7 @@ def overview(call: Call, slug: str, by: By) -> tuple[Overview, list[Pictured]]:
             if not signal.is_image:
                 lines[stream][trial.id] = _line(axes, stream, signal, trial.details)
             elif trial.id in pictured:
-                pictures.append(Pictured(trial.id, fruit[row].code, names[row], stream, signal))
+                pictures.append(Pictured(trial=trial.id, fruit=fruit[row].code, of=names[row], stream=stream))
 
     streams, outliers = [], []
     for stream, by_trial in lines.items():
@@ -120,7 +123,7 @@ def overview(call: Call, slug: str, by: By) -> tuple[Overview, list[Pictured]]:
         streams.append(axes[stream].model_copy(update={"bands": bands}))
     outliers.sort(key=lambda outlier: -outlier.distance_sd)
     pictures.sort(key=lambda one: (one.stream, one.of))
-    return Overview(trials=len(fruit), streams=streams, outliers=outliers[:_MOST_OUTLIERS]), pictures
+    return Overview(trials=len(fruit), streams=streams, outliers=outliers[:_MOST_OUTLIERS], pictures=pictures)
 
 
 def _worth_reading(

@@ -2,10 +2,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Float, func, select
+from sqlalchemy import ColumnElement, Float, false, func, select
 
 from app.core.call import Call
 from app.core.schema import Output
+from app.fruit.keeping import Figures, kept
 from app.fruit.listing import count_where
 from app.fruit.models import Fruit
 from app.protocols.fields import Measure, show_value
@@ -13,6 +14,7 @@ from app.studies.access import OpenStudy, open_study
 
 _IN_THE_STUDY = Fruit.stage != "withdrawn"
 _MOST_BATCHES = 100
+_LATEST_FRUIT = 3000
 
 
 class Spread(Output):
@@ -30,7 +32,7 @@ class GroupSummary(Output):
     counts: dict[str, dict[str, int]] = Field(default={}, description="By field, the fruit in each class.")
 
 
-class Summary(Output):
+class Summary(Figures):
     """Withdrawn fruit are only counted."""
 
     headings: dict[str, str]
@@ -47,7 +49,10 @@ class BatchBalance(Output):
 
 
 def summarise(call: Call, slug: str) -> Summary:
-    study = open_study(call, slug)
+    return kept(open_study(call, slug), _summarise)
+
+
+def _summarise(study: OpenStudy) -> Summary:
     protocol = study.protocol
     numbers = _numbers([measure for _, measure in protocol.placed_measures()])
     numbers |= {f"{hold.key}_hours": Fruit.hold_hours[hold.key].astext.cast(Float) for hold in protocol.holds}
@@ -59,7 +64,7 @@ def summarise(call: Call, slug: str) -> Summary:
     for key in (key for key, measure in protocol.measures.items() if measure.type in ("choice", "yes_no")):
         value = Fruit.fields[key].label("value")
         query = select(Fruit.group, value, func.count()).where(Fruit.study_id == study.row.id, _IN_THE_STUDY)
-        for group, found, count in call.db.execute(
+        for group, found, count in study.call.db.execute(
             query.where(Fruit.fields.has_key(key)).group_by(Fruit.group, value)
         ):
             for summary in filter(None, (by_name.get(group), overall)):
@@ -70,10 +75,15 @@ def summarise(call: Call, slug: str) -> Summary:
 
 
 def balance(call: Call, slug: str) -> list[BatchBalance]:
-    """How alike the groups of each batch were at registration."""
+    """How alike the groups were at registration, in each of the latest batches."""
     study = open_study(call, slug)
     batches: dict[str | None, list[GroupSummary]] = {}
-    for row, summary in _spreads(study, _numbers(study.protocol.fields), Fruit.batch, Fruit.group):
+    grouped = select(Fruit.batch).where(Fruit.study_id == study.row.id, Fruit.group.is_not(None))
+    latest = set(call.db.scalars(grouped.order_by(Fruit.id.desc()).limit(_LATEST_FRUIT)))
+    among = Fruit.batch.in_(latest - {None}) | (Fruit.batch.is_(None) if None in latest else false())
+    for row, summary in _spreads(
+        study, _numbers(study.protocol.fields), Fruit.batch, Fruit.group, among=among
+    ):
         if summary.group is not None:
             batches.setdefault(row.batch, []).append(summary)
     return [
@@ -89,13 +99,16 @@ def _numbers(measures: Sequence[Measure]) -> dict[str, ColumnElement[float]]:
 
 
 def _spreads(
-    study: OpenStudy, numbers: dict[str, ColumnElement[float]], *by: Any
+    study: OpenStudy,
+    numbers: dict[str, ColumnElement[float]],
+    *by: Any,
+    among: ColumnElement[bool] = _IN_THE_STUDY,
 ) -> list[tuple[Any, GroupSummary]]:
     # The inner query reads each value once; OFFSET keeps PostgreSQL from folding it into all five sums.
     inner = select(
         Fruit.id, *by, *(number.label(f"n{index}") for index, number in enumerate(numbers.values()))
     )
-    values = inner.where(Fruit.study_id == study.row.id, _IN_THE_STUDY).offset(0).subquery()
+    values = inner.where(Fruit.study_id == study.row.id, _IN_THE_STUDY, among).offset(0).subquery()
     keys = [values.c[column.key] for column in by]
     aggregates = (func.count, func.avg, func.stddev_samp, func.min, func.max)
     spreads = [

@@ -31,7 +31,7 @@ def all_pages(study, **query):
     [
         ({}, "A1 A2 A3 B1 B% B3"),
         ({"sort": "mass_g"}, "A3 A1 B1 B3 A2 B%"),
-        ({"sort": "-mass_g"}, "B3 A1 B1 A3 A2 B%"),
+        ({"sort": "-mass_g"}, "B3 B1 A1 A3 B% A2"),
         ({"search": "b"}, "B1 B% B3"),
         ({"search": "%"}, "B%"),
         ({"stage": "frost"}, ""),
