@@ -20,7 +20,8 @@ from devices.station.messages import USUAL_SENSORS, Specimen, board_rates_hz
 from tests.support.lab import eventually, ok
 from tests.support.rigs import grasping_study, link_to, now, polled, signed_in_lab, station_process
 
-SENSOR_FAULTS = get_args(SensorFault)
+# These grasps are of citrus, and don't record the haptic films.
+SENSOR_FAULTS = tuple(fault for fault in get_args(SensorFault) if fault != "mute_jaw")
 SERVER_OUTAGES = ("server_killed", "link_dropped")
 OUTAGES = ("station_killed", *SERVER_OUTAGES)
 FAULTS = (*get_args(DeviceFault), *SENSOR_FAULTS, *OUTAGES)
