@@ -19,7 +19,7 @@ def capture_time(
     for event in events:
         if event.kind in _PHYSICAL and event.step in protocol.order:
             other = protocol.step(event.step)
-            if not (isinstance(other, Capture) and other.files):
+            if other.key != step.key and not (isinstance(other, Capture) and other.files):
                 (before if protocol.order[other.key] < index else after).append(event.at)
     latest = min([now, *(at - timedelta(milliseconds=1) for at in after)])
     fits = taken_at is not None and taken_at <= latest and all(at <= taken_at for at in before)

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from app.captures import names
 from app.captures.conforming import Precedents, share_a_grid
-from app.captures.reading import FileOptions, Reading, kind_of, read_file
-from app.captures.scans import Scan, fingerprint
+from app.captures.reading import Reading, kind_of, open_streams, read_file
+from app.captures.scans import Scan, fingerprint, refuse_simulated
 from app.captures.schemas import Arrival, Handling, Outcome
 from app.core.errors import Refusal
 from app.core.text import printable
@@ -30,11 +30,6 @@ class OpenedFile:
     def is_table(self) -> bool:
         return bool(self.scans) and self.scans[0].reading.code is not None
 
-    def count(self, scan: Scan) -> None:
-        self.outcome.scans += 1
-        if scan.flags:
-            self.remarks.append(" ".join([*scan.flags.values(), "It does not count until someone lets it."]))
-
     def conclude(self, *, is_preview: bool) -> Outcome:
         outcome = self.outcome
         if outcome.scans:
@@ -51,33 +46,40 @@ class OpenedFile:
         return outcome
 
 
-def open_file(study: OpenStudy, arrival: Arrival, options: FileOptions, precedents: Precedents) -> OpenedFile:
+def open_file(study: OpenStudy, arrival: Arrival, options: Handling, precedents: Precedents) -> OpenedFile:
     name = printable(arrival.name, 200)
     file = OpenedFile(Outcome(name=name, status="known"), arrival.data)
     try:
         step = _step_for(study.protocol, name, file.data)
-        assert step.files
-        readings = _one_channel(
-            read_file(file.data, step.files, options=options, name=name), step, precedents
-        )
-        if readings[0].facts.get("simulated") and not study.row.simulated:
-            raise Refusal("It is simulated, and can't enter a study of real fruit.")
+        file.outcome.step = step.key
+        if step.files:
+            readings = read_file(file.data, step.files, options=options, name=name)
+            found = [(one, {step.streams[0]: one.signal}) for one in _one_channel(readings, step, precedents)]
+        else:
+            table = open_streams(file.data, options, step.streams)
+            file.outcome.columns = table.uses
+            found = [table.read()]
+        refuse_simulated(study, found[0][0].facts)
     except Refusal as refusal:
         file.causes.append(refusal)
         return file
-    file.outcome.step = step.key
-    origin = {"name": name, "sha256": hashlib.sha256(file.data).hexdigest()}
-    for reading in readings:
-        details = reading.facts | {"file": origin, "fingerprint": fingerprint(reading.signal)}
-        taken_at = _in_utc(study, reading.taken_at) or _in_utc(study, arrival.saved_at)
-        file.scans.append(Scan(step, reading, reading.signal, taken_at, details))
+    origin = origin_of(name, file.data)
+    for reading, signals in found:
+        details = reading.facts | {"file": origin, "fingerprint": fingerprint(signals)}
+        taken_at = in_utc(study, reading.taken_at) or in_utc(study, arrival.saved_at)
+        file.scans.append(Scan(step, reading, signals, taken_at, details))
     return file
 
 
+def origin_of(name: str, data: bytes) -> dict[str, str]:
+    return {"name": name, "sha256": hashlib.sha256(data).hexdigest()}
+
+
 def _step_for(protocol: Protocol, name: str, data: bytes) -> Capture:
-    kinds = dict.fromkeys(step.files for step in protocol.file_captures)
-    kind = kind_of(name, data, [kind for kind in kinds if kind])
-    steps = [step for step in protocol.file_captures if step.files == kind]
+    """A step that names no kind of file, such as a grasp, takes a series with its streams."""
+    kinds = {step.key: step.files or "series" for step in protocol.captures}
+    kind = kind_of(name, data, list(dict.fromkeys(kinds.values())))
+    steps = [step for step in protocol.captures if kinds[step.key] == kind]
     words = {word.lower() for word in names.possible_codes(name)}
     named = [step for step in steps if len(steps) == 1 or step.key in words or step.label.lower() in words]
     if len(named) != 1:
@@ -91,8 +93,8 @@ def _one_channel(readings: list[Reading], step: Capture, precedents: Precedents)
         return readings
     if all(share_a_grid(reading.signal, readings[0].signal) for reading in readings):
         raise Refusal(f"It holds {len(readings):,} scans. Which column names their fruit?", field="code")
-    precedent = precedents.of(step)
-    if used := [one for one in readings if precedent and share_a_grid(one.signal, precedent.signal)]:
+    earlier = precedent.spectrum if (precedent := precedents.of(step)) else None
+    if used := [one for one in readings if earlier and share_a_grid(one.signal, earlier)]:
         return used[:1]
     raise Refusal(
         f"It holds {len(readings)} spectrometers' channels. First add one text export of the channel "
@@ -100,7 +102,7 @@ def _one_channel(readings: list[Reading], step: Capture, precedents: Precedents)
     )
 
 
-def _in_utc(study: OpenStudy, moment: datetime | None) -> datetime | None:
+def in_utc(study: OpenStudy, moment: datetime | None) -> datetime | None:
     """A camera's clock may be anywhere. Such a file is kept, without a time."""
     with suppress(Refusal):
         return moment and study.in_utc(moment)

@@ -1,13 +1,11 @@
 from collections import Counter
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from pydantic import AwareDatetime
-from starlette.datastructures import UploadFile
 
 from app.captures import journal, service, waiting
 from app.captures.grid import grid
+from app.captures.mapping import shown_uses, typed_streams
 from app.captures.references import WARM_UP
 from app.captures.schemas import GridFilter, Handling, LampOn
 from app.core.schema import Input
@@ -15,15 +13,11 @@ from app.core.text import Code, Id, Line, plural
 from app.folders.service import list_folders
 from app.sheets.limits import MAX_INSTRUMENT_BYTES
 from app.studies.access import OpenStudy, open_study
-from app.web.forms import Form
+from app.web.forms import Form, TypedForm
 from app.web.rendering import redirect, render, with_query
 from app.web.routing import Caller, accepts_up_to, page_router
 
 router = page_router()
-
-
-class _Times(Input):
-    saved_at: list[AwareDatetime] = []  # noqa: RUF012
 
 
 class _Renaming(Input):
@@ -47,6 +41,7 @@ def captures_page(request: Request, call: Caller, slug: Code, shown: Annotated[_
         answers=_answers(shown),
         grid=grid(study, shown),
         waiting=files,
+        uses=shown_uses(outcome.columns for _, outcome in files),
         counts=Counter(outcome.status for _, outcome in files),
         latest=journal.latest(study),
         lamp_on=service.lamp_on_since(study),
@@ -59,27 +54,22 @@ def captures_page(request: Request, call: Caller, slug: Code, shown: Annotated[_
 @router.post("/studies/{slug}/captures")
 @accepts_up_to(service.MOST_BYTES_A_REQUEST)
 def drop_files(request: Request, call: Caller, form: Form, slug: Code) -> Response:
-    """The page's script sends many files in parts, and marks all but the last as `more`."""
     study = service.open_to_capture(call, slug)
-    files = [file for file in form.data.getlist("files") if isinstance(file, UploadFile) and file.filename]
-    times: list[datetime | None] = [*form.parse(_Times).saved_at, *[None] * len(files)]
-    waiting.add(study, service.arrivals(list(zip(files, times, strict=False))))
-    return (
-        Response(status_code=204) if form.text("more") else _previewed(request, study, form.parse(Handling))
-    )
+    waiting.add(call, study.row.id, service.dropped_files(form))
+    return Response(status_code=204) if form.text("more") else _previewed(request, study, _handling(form))
 
 
 @router.post("/studies/{slug}/captures/rename")
 def rename_file(request: Request, call: Caller, form: Form, slug: Code) -> Response:
     study, wanted = service.open_to_capture(call, slug), form.parse(_Renaming)
     waiting.rename(study, wanted.file, wanted.name)
-    return _previewed(request, study, form.parse(Handling))
+    return _previewed(request, study, _handling(form))
 
 
 @router.post("/studies/{slug}/captures/store")
 def store_files(request: Request, call: Caller, form: Form, slug: Code) -> Response:
     study = service.open_to_capture(call, slug)
-    counts = Counter(outcome.status for outcome in waiting.store(study, form.parse(Handling)))
+    counts = Counter(outcome.status for outcome in waiting.store(study, _handling(form)))
     message = f"Stored {plural(counts['stored'], 'file')}."
     message += f" Refused, and still waiting: {counts['refused']:,}." * bool(counts["refused"])
     return redirect(request, f"{study.url}/captures", message)
@@ -88,7 +78,7 @@ def store_files(request: Request, call: Caller, form: Form, slug: Code) -> Respo
 @router.post("/studies/{slug}/captures/discard")
 def discard_files(request: Request, call: Caller, slug: Code) -> Response:
     study = service.open_to_capture(call, slug)
-    waiting.discard(study)
+    waiting.discard(call, study.row.id)
     return redirect(request, f"{study.url}/captures", "Discarded the waiting files.")
 
 
@@ -96,6 +86,10 @@ def discard_files(request: Request, call: Caller, slug: Code) -> Response:
 def switch_lamp_on(request: Request, call: Caller, form: Form, slug: Code) -> Response:
     service.switch_lamp_on(call, slug, form.parse(LampOn))
     return redirect(request, f"/studies/{slug}/captures", "Noted when the lamp was switched on.")
+
+
+def _handling(form: TypedForm) -> Handling:
+    return form.parse(Handling, streams=typed_streams(form))
 
 
 def _previewed(request: Request, study: OpenStudy, handling: Handling) -> Response:

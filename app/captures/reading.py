@@ -8,15 +8,16 @@ from dataclasses import replace
 from app.captures.readers import scan_rows, series, spectra, tables, temperatures
 from app.captures.readers.axes import names_an_axis
 from app.captures.readers.shapes import FileOptions, Reading
+from app.captures.readers.streams import StreamOptions, StreamTable
 from app.core.errors import Refusal, TooLarge
 from app.protocols.schema import FileKind
-from app.sheets.grid import text_of
+from app.sheets.grid import Grid
 from app.sheets.headings import words_of
 from app.sheets.limits import MAX_INSTRUMENT_BYTES
 from devices.instruments import avantes
-from devices.instruments.files import SIMULATOR, BadFile
+from devices.instruments.files import BadFile
 
-__all__ = ["FileKind", "FileOptions", "Reading", "kind_of", "read_file"]
+__all__ = ["FileKind", "FileOptions", "Reading", "kind_of", "open_streams", "read_file"]
 
 _IMAGE = re.compile(rb"\xff\xd8\xff|\x89PNG|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0", re.DOTALL)
 _HEIF = re.compile(rb"....ftyp(hei|mif|avif)", re.DOTALL)
@@ -50,18 +51,20 @@ def read_file(
             return spectra.read_binary(data, name)
     except BadFile as error:
         raise Refusal(str(error), field="file") from error
-    if evident := _evident_kinds(data):
-        raise _wrong_kind(evident[0], [kind])
-    grid = tables.grid_of(data, options)
+    grid = _grid_of(data, kind, options)
+    if kind == "series":
+        return [series.read_series(grid, options)]
     if kind == "spectrum":
         readings = spectra.read_table(grid, options, ends_mid_line=not data[-1:].isspace())
-    elif kind == "thermal":
-        readings = [temperatures.read_temperatures(grid, options)]
     else:
-        readings = [series.read_series(grid, options)]
-    if any(SIMULATOR in " ".join(map(text_of, row[:4])) for row in grid.rows[: tables.ROWS_SEARCHED]):
-        return [replace(reading, facts=reading.facts | {"simulated": True}) for reading in readings]
-    return readings
+        readings = [temperatures.read_temperatures(grid, options)]
+    mark = tables.simulated_mark(grid)
+    return [replace(reading, facts=reading.facts | mark) for reading in readings]
+
+
+def open_streams(data: bytes, options: StreamOptions, among: Sequence[str] | None = None) -> StreamTable:
+    _check(data)
+    return StreamTable(_grid_of(data, "series", options), options, among)
 
 
 def kind_of(name: str, data: bytes, among: Sequence[FileKind]) -> FileKind:
@@ -84,6 +87,12 @@ def kind_of(name: str, data: bytes, among: Sequence[FileKind]) -> FileKind:
         f"as wavelength or time, or put “{'” or “'.join(possible)}” in its name.",
         field="file",
     )
+
+
+def _grid_of(data: bytes, kind: FileKind, options: FileOptions) -> Grid:
+    if evident := _evident_kinds(data):
+        raise _wrong_kind(evident[0], [kind])
+    return tables.grid_of(data, options)
 
 
 def _check(data: bytes) -> None:

@@ -46,11 +46,11 @@ class References:
     def __init__(self, study: OpenStudy, *, is_preview: bool) -> None:
         self._study, self._is_preview = study, is_preview
 
-    def find(self, role: str, signal: Signal) -> Reference | None:
-        return self._known.get((role, fingerprint(signal)))
+    def find(self, role: str, scan: Scan) -> Reference | None:
+        return self._known.get((role, fingerprint(scan.signals)))
 
     def add(self, role: str, scan: Scan) -> Reference:
-        scan.details |= {"reference": role, "fingerprint": fingerprint(scan.signal), "quantity": "counts"}
+        scan.details |= {"reference": role, "fingerprint": fingerprint(scan.signals), "quantity": "counts"}
         if role == "white" and _is_saturated(scan.signal.values):
             scan.flags["saturation"] = "The white reference is saturated. Shorten the integration time."
         db, study_id = self._study.call.db, self._study.row.id
@@ -79,7 +79,7 @@ class References:
             raise Refusal("Its white reference is no brighter than its dark one. Take both again.")
         is_lit = span > _UNLIT_SHARE * span.max()
         shares = np.divide(counts - dark.signal.values, span, out=np.zeros_like(span), where=is_lit)
-        scan.signal = replace(scan.signal, values=shares)
+        scan.signals = scan.signals | {scan.step.streams[0]: replace(scan.signal, values=shares)}
         scan.details |= {"quantity": "ratio", "dark": dark.trial_id, "white": white.trial_id}
         scan.flags.update(white.details["flags"])
         if _is_saturated(counts):
@@ -93,11 +93,10 @@ class References:
     def _for(self, scan: Scan, role: str) -> Reference | None:
         """The file's own, else the latest before it at the same settings, else the first after it."""
         if (own := getattr(scan.reading, role)) is not None:
-            signal = replace(scan.signal, values=own[:, None])
+            signals = {scan.step.streams[0]: replace(scan.signal, values=own[:, None])}
             facts = scan.reading.facts | {"file": scan.details["file"]}
-            return self.find(role, signal) or self.add(
-                role, Scan(scan.step, scan.reading, signal, scan.taken_at, facts)
-            )
+            reference = Scan(scan.step, scan.reading, signals, scan.taken_at, facts)
+            return self.find(role, reference) or self.add(role, reference)
         fitting = [
             one
             for (its_role, _), one in self._known.items()

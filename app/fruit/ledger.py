@@ -92,19 +92,24 @@ def stated_time(study: OpenStudy, at: datetime | None) -> datetime | None:
 
 
 def check(
-    study: OpenStudy, drafts: Mapping[Fruit, Sequence[Draft]], reason: str | None, *, witnessed: bool = False
+    study: OpenStudy,
+    drafts: Mapping[Fruit, Sequence[Draft]],
+    reason: str | None,
+    *,
+    witnessed: bool = False,
+    past: Mapping[int, list[Event]] | None = None,
 ) -> list[Checked]:
     """Refuses the lot if any fruit's drafts are impossible, or irregular without a reason.
 
     The fruit must be locked. The clock is read only now, so that an event which had to wait for the
     lock is dated after the one that held it. What a machine has `witnessed` is taken without a
-    reason, and during a grasp.
+    reason, and during a grasp. `past` is their `histories`, from a caller who has read them since the lock.
     """
     now = study.call.now()
     busy = [fruit.code for fruit in drafts if fruit.reserved_until and fruit.reserved_until > now]
     if busy and not witnessed:
         raise Conflict(f"{some_of(busy)} is being grasped. Wait until the gripper has opened.", field="fruit")
-    past = histories(study.call.db, (fruit.id for fruit in drafts))
+    past = past or histories(study.call.db, (fruit.id for fruit in drafts))
     checked: list[Checked] = []
     impossible: _CodesByCause = defaultdict(dict)
     irregular: _CodesByCause = defaultdict(dict)
@@ -144,9 +149,13 @@ def append(
 ) -> int:
     """All or nothing, as one action, whose id it gives."""
     checked = check(study, drafts, reason, witnessed=witnessed)
+    return write(study, dict(zip(drafts, checked, strict=True)), summary=summary, reason=reason)
+
+
+def write(study: OpenStudy, checked: Mapping[Fruit, Checked], *, summary: str, reason: str | None) -> int:
+    """Stores what `check` has allowed, as one action, whose id it gives."""
     action_id = study.log(summary, reason or None)
-    db = study.call.db
-    results = list(zip(drafts, checked, strict=True))
+    db, results = study.call.db, checked.items()
     insert_rows(
         db,
         EventRow,
@@ -158,7 +167,7 @@ def append(
     ]
     update_rows(db, Fruit, rows)
     db.flush()
-    for fruit in drafts:
+    for fruit in checked:
         db.expire(fruit)
     return action_id
 

@@ -260,6 +260,10 @@ class Protocol(Part):
         return [step for step in self.steps if isinstance(step, Record)]
 
     @property
+    def captures(self) -> list[Capture]:
+        return [step for step in self.steps if isinstance(step, Capture)]
+
+    @property
     def grasps(self) -> list[Capture]:
         return [step for step in self.steps if isinstance(step, Capture) and step.grasp]
 

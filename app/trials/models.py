@@ -16,6 +16,7 @@ class Trial(InStudy):
 
     __tablename__ = "trial"
     __table_args__ = (
+        Index(None, "study_id", "id"),
         Index("trial_by_fingerprint", "study_id", text(FINGERPRINT.name)),
         Index("reference_trial", "study_id", "id", postgresql_where=IS_REFERENCE),
     )
@@ -27,6 +28,7 @@ class Trial(InStudy):
     layout: Mapped[list[JsonObject]]
     # From a station: station, settings, firmware, calibration, phases, flags. From a bundle: split.
     # From a file: file, fingerprint, flags, its reader's facts, and its references or its role as one.
+    # All but a station's have a fingerprint, and the fruit and position that they were `named` for.
     details: Mapped[JsonObject]
     # Values that belong to this capture and not to the whole fruit.
     fields: Mapped[JsonObject]

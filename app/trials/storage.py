@@ -1,23 +1,26 @@
 """Trials in and out of the database. A trial's arrays lie end to end in one blob."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, BigInteger, any_, func, literal, select
+from sqlalchemy import ARRAY, BigInteger, Row, any_, literal, select
 from sqlalchemy.orm import Session
 
 from app.blobs import store
-from app.core.database import JsonObject, insert_rows
+from app.core.database import ROWS_PER_STATEMENT, JsonObject, insert_rows
 from app.trials.models import Trial
 from ml.signals import Sample, Signal
 
+Item = TypeVar("Item")
+
 _BATCH_BYTES = 4 * 2**20
+_SLICE_BYTES = 8 * 2**20
 _AXES = ("time_s", "wavelength_nm")
 _AXIS_TYPE = np.dtype("<f8")
 
@@ -33,18 +36,45 @@ class NewTrial:
 def save(db: Session, study_id: int, trials: Iterable[NewTrial]) -> list[int]:
     """Gives ascending ids in the order of `trials`, of which only a few are in memory at a time."""
     ids: list[int] = []
-    rows: list[JsonObject] = []
-    blobs: list[bytes] = []
+    for some in slices(trials, ROWS_PER_STATEMENT, lambda trial: bytes_of(trial.signals)):
+        numbered = dict(zip(new_ids(db, len(some)), some, strict=True))
+        insert(db, study_id, numbered)
+        ids += numbered
+    return ids
+
+
+def new_ids(db: Session, count: int) -> list[int]:
+    query = "SELECT nextval('trial_id_seq') FROM generate_series(1, %s::integer)"
+    return sorted(db.connection().exec_driver_sql(query, (count,)).scalars())
+
+
+def insert(db: Session, study_id: int, trials: Mapping[int, NewTrial]) -> None:
+    """Takes them by their `new_ids`."""
+    encoded = [_encode(trial.signals) for trial in trials.values()]
+    hashes = store.put_many(db, (blob for _, blob in encoded))
+    rows = [
+        {"id": trial_id, "study_id": study_id, "layout": layout, "signals_sha256": sha256}
+        | {"captured_at": trial.captured_at, "details": trial.details, "fields": trial.fields}
+        for (trial_id, trial), (layout, _), sha256 in zip(trials.items(), encoded, hashes, strict=True)
+    ]
+    insert_rows(db, Trial, rows)
+
+
+def slices(items: Iterable[Item], most: int, size: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Each ends at `most` items, or once their `size` in bytes is as much as should be in memory."""
+    some: list[Item] = []
     pending_bytes = 0
-    for trial in trials:
-        layout, blob = _encode(trial.signals)
-        facts = {"captured_at": trial.captured_at, "details": trial.details, "fields": trial.fields}
-        rows.append({"study_id": study_id, "layout": layout, **facts})
-        blobs.append(blob)
-        if (pending_bytes := pending_bytes + len(blob)) > _BATCH_BYTES:
-            ids += _insert(db, rows, blobs)
-            rows, blobs, pending_bytes = [], [], 0
-    return ids + _insert(db, rows, blobs)
+    for item in items:
+        some.append(item)
+        if (pending_bytes := pending_bytes + size(item)) > _SLICE_BYTES or len(some) == most:
+            yield some
+            some, pending_bytes = [], 0
+    if some:
+        yield some
+
+
+def bytes_of(signals: Sample) -> int:
+    return sum(signal.values.nbytes for signal in signals.values())
 
 
 def find(db: Session, ids: Iterable[int]) -> dict[int, Any]:
@@ -53,7 +83,7 @@ def find(db: Session, ids: Iterable[int]) -> dict[int, Any]:
     return {row.id: row for row in db.execute(query)}
 
 
-def signals_of(db: Session, trials: Sequence[Trial]) -> Iterator[dict[str, Signal]]:
+def signals_of(db: Session, trials: Sequence[Trial | Row[Any]]) -> Iterator[dict[str, Signal]]:
     start = 0
     while start < len(trials):
         end, pending_bytes = start, 0
@@ -71,16 +101,6 @@ def samples_of(db: Session, rows: Sequence[Sequence[Trial]]) -> Iterator[Sample]
     signals = signals_of(db, [trial for row in rows for trial in row])
     for row in rows:
         yield {name: signal for sample in islice(signals, len(row)) for name, signal in sample.items()}
-
-
-def _insert(db: Session, rows: list[JsonObject], blobs: list[bytes]) -> list[int]:
-    ids = sorted(
-        db.scalars(select(func.nextval("trial_id_seq")).select_from(func.generate_series(1, len(rows))))
-    )
-    for row, trial_id, sha256 in zip(rows, ids, store.put_many(db, blobs), strict=True):
-        row |= {"id": trial_id, "signals_sha256": sha256}
-    insert_rows(db, Trial, rows)
-    return ids
 
 
 def _encode(signals: Sample) -> tuple[list[JsonObject], bytes]:

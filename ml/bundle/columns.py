@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,9 @@ _KINDS = {
 _LARGEST_EXACT_FLOAT = 2**53
 
 
-def check_column_headers(members: Mapping[str, Member]) -> int:
+def check_column_headers(members: Mapping[str, Member], *, needs_label: bool) -> int:
     """Returns the number of rows."""
-    for key in ("fruit", "label"):
+    for key in ("fruit", "label") if needs_label else ("fruit",):
         if key not in members:
             raise BundleError(key, "is missing. A bundle needs fruit and label, with one value per row.")
     rows = members["fruit"].size
@@ -52,10 +53,10 @@ def check_column_headers(members: Mapping[str, Member]) -> int:
 def read_table(members: Mapping[str, Member]) -> Table:
     # First, because a newer format may have other rules for the rest.
     meta = _meta(members["meta"]) if "meta" in members else {}
-    label, split, captured = members["label"], members.get("split"), members.get("captured_unix_s")
+    label, split, captured = members.get("label"), members.get("split"), members.get("captured_unix_s")
     table = Table(
         fruit=_texts(members["fruit"]),
-        label=_numbers(label) if label.dtype.kind == "f" else _texts(label),
+        label=[] if label is None else _numbers(label) if label.dtype.kind == "f" else _texts(label),
         split=_texts(split) if split else None,
         captured_unix_s=_numbers(captured) if captured else None,
         fields={
@@ -65,7 +66,7 @@ def read_table(members: Mapping[str, Member]) -> Table:
         },
         meta=meta,
     )
-    check_table(table)
+    check_table(table if label else replace(table, label=table.fruit))
     return table
 
 

@@ -58,14 +58,15 @@ class Bundle:
 
 
 @contextmanager
-def open_bundle(file: BinaryIO, *, is_ours: bool = False) -> Iterator[Bundle]:
+def open_bundle(file: BinaryIO, *, is_ours: bool = False, needs_label: bool = True) -> Iterator[Bundle]:
     """Check all of a bundle but its signals' values. `file` must be seekable, and is left open.
 
     One that `is_ours` had its times checked when it was written, and opens without reading them all.
+    Unless it `needs_label`, the table's `label` may be empty.
     """
     with open_members(file) as members:
         columns = {key: members[key] for key in members if key in TABLE_KEYS or key.startswith(FIELD_PREFIX)}
-        rows = check_column_headers(columns)
+        rows = check_column_headers(columns, needs_label=needs_label)
         layouts = find_layouts({key: members[key] for key in members if key not in columns}, rows)
         _load_sizes(layouts, rows)
         table = read_table(columns)

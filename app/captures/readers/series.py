@@ -2,8 +2,10 @@
 
 import re
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.captures.readers import tables
 from app.captures.readers.shapes import FileOptions, Floats, Reading
@@ -36,6 +38,11 @@ def names_time(heading: str) -> bool:
 
 
 def read_series(grid: Grid, options: FileOptions) -> Reading:
+    return read_columns(*find_columns(grid, options), options)
+
+
+def find_columns(grid: Grid, options: FileOptions) -> tuple[Table, list[Column], list[Column]]:
+    """The table, its clocks and its channels."""
     block = tables.find_block(grid, options)
     columns = [
         column
@@ -46,11 +53,17 @@ def read_series(grid: Grid, options: FileOptions) -> Reading:
     channels = [column for column in columns if column not in clocks]
     if not channels or len(block.row_numbers) < 2:
         raise Refusal("A series needs a column of values, and at least two rows.", field="file")
+    return block, clocks, channels
+
+
+def name_of(column: Column) -> str:
+    return column.heading or f"Column {column.letter}"
+
+
+def read_columns(block: Table, clocks: list[Column], channels: list[Column], options: FileOptions) -> Reading:
     hint = tables.mark_of(block, block.columns)
-    values = np.ascontiguousarray(tables.numbers_of(block, channels, options, hint=hint).T)
-    is_counts = (values == values.round()).all() and np.abs(values).max() < 2**31
-    typed = values.astype(np.int32) if is_counts else values
-    facts = {"channels": [column.heading or f"Column {column.letter}" for column in channels]}
+    typed = as_counts(np.ascontiguousarray(tables.numbers_of(block, channels, options, hint=hint).T))
+    facts: dict[str, Any] = {"channels": list(map(name_of, channels))} | tables.simulated_mark(block.grid)
     if not clocks:
         if options.rate_hz is None:
             raise Refusal("No column is called time. Give the samples per second.", field="rate_hz")
@@ -61,6 +74,12 @@ def read_series(grid: Grid, options: FileOptions) -> Reading:
             f"The time in row {block.row_numbers[back[0] + 1]} is not after the one before it.", field="file"
         )
     return Reading(Signal(typed, time_s=time_s), started_at, facts)
+
+
+def as_counts(values: Floats) -> NDArray[Any]:
+    """Whole numbers take half the room as integers."""
+    is_counts = np.abs(values).max() < 2**31 and (values == values.round()).all()
+    return values.astype(np.int32) if is_counts else values
 
 
 def _bare_clock(block: Table, options: FileOptions) -> list[Column]:

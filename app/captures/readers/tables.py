@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, takewhile
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from app.sheets import limits
 from app.sheets.grid import Cell, Grid, column_letters, read_grid, text_of
 from app.sheets.numbers import Mark, is_missing, marks_shown, read_column
 from app.sheets.table import Column, Table
+from devices.instruments.files import SIMULATOR
 
 Rows = dict[int, list[Cell]]
 
@@ -78,6 +79,11 @@ def counts_up(cells: Sequence[Cell]) -> bool:
 
 def are_units(cells: Sequence[Cell]) -> bool:
     return sum(bool(_UNIT.fullmatch(text_of(cell))) for cell in cells) * 2 > fill(cells)
+
+
+def simulated_mark(grid: Grid) -> dict[str, Any]:
+    is_simulated = any(SIMULATOR in " ".join(map(text_of, row[:4])) for row in grid.rows[:ROWS_SEARCHED])
+    return {"simulated": True} if is_simulated else {}
 
 
 def lines_above(table: Table) -> list[str]:

@@ -2,6 +2,7 @@
 const FILES_A_PART = 100;
 const BYTES_A_PART = 32 * 2 ** 20;
 const form = document.getElementById("drop");
+const inputs = [...(form?.elements.files ?? [])];
 
 function* partsOf(files) {
   let part = [];
@@ -15,7 +16,7 @@ function* partsOf(files) {
 
 async function send(files) {
   const [progress, status, button] = ["progress", "output", "button"].map((name) => form.querySelector(name));
-  form.elements.files.value = "";
+  for (const input of inputs) input.value = "";
   Object.assign(progress, { hidden: false, max: files.length, value: 0 });
   button.disabled = true;
   try {
@@ -24,7 +25,7 @@ async function send(files) {
       body.set("more", "true");
       for (const { file, name } of part) {
         // A stray video is refused by its size, and must not stop the files after it.
-        body.append("files", file.slice(0, Number(form.elements.files.dataset.mostBytes) + 1), name);
+        body.append("files", file.slice(0, Number(inputs[0].dataset.mostBytes) + 1), name);
         body.append("saved_at", new Date(file.lastModified).toISOString());
       }
       const reply = await fetch(form.action, { method: "POST", body });
@@ -51,8 +52,13 @@ async function filesUnder(entry) {
   return found;
 }
 
+function sendChosen({ target }) {
+  const files = [...target.files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
+  send(files.filter(({ name }) => !name.includes("/.")));
+}
+
 if (form) {
-  form.elements.files.addEventListener("change", ({ target }) => send([...target.files].map((file) => ({ file, name: file.name }))));
+  for (const input of inputs) input.addEventListener("change", sendChosen);
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
     form.classList.add("dragging");

@@ -1,0 +1,1 @@
+"""Trials that were recorded elsewhere: arrays over REST, and a lab's folder of CSV files."""
