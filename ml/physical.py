@@ -13,7 +13,7 @@ _PRESSED_SHARE = 0.1  # of the most loaded cell
 
 def physical_features(sample: Sample) -> dict[str, float]:
     """By names such as `pressure peak`."""
-    found = {}
+    found: dict[str, float] = {}
     for stream, signal in sample.items():
         if signal.is_image:
             own = look_at(signal.values).features

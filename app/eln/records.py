@@ -18,7 +18,7 @@ from app.fruit.models import Fruit
 from app.fruit.schemas import EventView
 from app.protocols.fields import show_value
 from app.sheets.exporting import Export, export
-from app.sheets.writing import write_csv
+from app.sheets.writing import Written, write_csv
 from app.studies.access import OpenStudy
 from app.trials import storage
 from app.trials.models import Trial
@@ -110,7 +110,7 @@ def _files_of(
     study: OpenStudy, fruit: Fruit, events: Sequence[EventView], trials: dict[int, Any]
 ) -> Iterator[File]:
     headings = ["entry", "happened", "what", "reason", "entered by", "entered", "in force"]
-    rows = (
+    rows: Iterator[list[Written]] = (
         [
             float(one.seq),
             one.at.isoformat(),

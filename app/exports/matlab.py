@@ -58,9 +58,11 @@ def _variables(
 ) -> Iterator[Iterator[bytes]]:
     shapes, axis = bundle.shapes_of(stream), bundle.axis_of(stream)
     stored = np.dtype("f4" if dtype == "float16" else dtype)
-    yield _cells(named(stream), shapes, stored, (one and one.values for one in bundle.signals(stream)))
+    yield _cells(
+        named(stream), shapes, stored, (one.values if one else None for one in bundle.signals(stream))
+    )
     if axis == "time_s":
-        times = (one and one.times()[:, None] for one in bundle.signals(stream))
+        times = (one.times()[:, None] if one else None for one in bundle.signals(stream))
         yield _cells(
             named(f"{stream}_{axis}"), [one and (one[0], 1) for one in shapes], np.dtype("f8"), times
         )

@@ -53,7 +53,7 @@ def _stream_columns(bundle: Bundle, stream: StreamShape, samples: Sequence[Sampl
     signals, name = [sample.get(stream.name) for sample in samples], stream.name
     columns = {
         name: _lists(
-            [one and one.values for one in signals],
+            [one.values if one else None for one in signals],
             np.promote_types(stream.dtype, "f4") if stream.dtype == "float16" else stream.dtype,
         ),
         f"{name}_shape": pa.array([one and one.values.shape for one in signals], pa.list_(pa.int32())),
@@ -61,7 +61,7 @@ def _stream_columns(bundle: Bundle, stream: StreamShape, samples: Sequence[Sampl
     if (axis := bundle.axis_of(name)) == "rate_hz":
         columns[f"{name}_{axis}"] = pa.array([one and one.rate_hz for one in signals], pa.float64())
     elif axis:
-        columns[f"{name}_{axis}"] = _lists([one and getattr(one, axis) for one in signals], np.float64)
+        columns[f"{name}_{axis}"] = _lists([getattr(one, axis, None) for one in signals], np.float64)
     return columns
 
 
