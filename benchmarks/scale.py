@@ -26,7 +26,7 @@ from app.web.routers import ROUTERS
 from benchmarks.conditions import print_conditions
 from benchmarks.large_lab import ADMIN, LARGE, SMALL, TRIALS, large_lab
 from tests.support.lab import eventually, ok
-from tests.support.served import free_port
+from tests.support.served import finished_run, free_port
 
 REPEATS = 20
 TARGET_MS = 100
@@ -34,7 +34,7 @@ _PATIENCE_S = 3
 _PASSWORD = "a benchmark's own password"
 # Files and a station's long polls are neither pages nor lists.
 _NOT_WALKED = re.compile(
-    r"/api/v1/station/|/(download|export|eln|file|labels|report|model)$|/photos/|/welcome/"
+    r"/api/v1/station/|/(download|export|eln|file|labels|report|model)$|/(photos|exhibits)/|/welcome/"
 )
 _SORTS = [
     "code",
@@ -64,6 +64,8 @@ _QUERIES = {
     "/studies/{slug}/sorting": ["station=1"],
     "/studies/{slug}/print/tray-maps": ["batch={batch}"],
     "/studies/{slug}/print/worksheet": ["step=cut&batch={batch}"],
+    "/fruit": ["code={code}"],
+    "/comparison": ["run={run_id}"],
     "/find": ["code={code}&study={slug}"],
 }
 _DEEP_ROWS = 10_000
@@ -269,12 +271,21 @@ def downloads(lab, database, client):
 
 
 def main(words):
-    with large_lab() as lab, database_url(lab.start().data_dir) as database:
+    with large_lab(workers=1) as lab, database_url(lab.start().data_dir) as database:
         visitor = lab.visitor()
         link = httpx.URL(lab.command("user", "link", ADMIN)).path
         visitor.submit(link, "Set the password and sign in", {"password": _PASSWORD})
         client = visitor.client
-        client.headers["authorization"] = f"Bearer {lab.command('token', 'create', ADMIN)}"
+        api = lab.api(lab.command("token", "create", ADMIN))
+        client.headers["authorization"] = api.headers["authorization"]
+        if "run_id" not in names_in(database, SMALL):
+            dataset = ok(api.post(f"/studies/{SMALL}/datasets", json={}))
+            finished_run(
+                api,
+                ok(api.post("/runs", json={"dataset": dataset["id"], "models": ["cnn"], "max_epochs": 2}))[
+                    "id"
+                ],
+            )
         if not words or "download" in words:
             downloads(lab, database, client)
         if words != ["download"]:

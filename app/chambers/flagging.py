@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from math import inf
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, Text, func, or_, select
 from sqlalchemy.orm import aliased
 
 from app.blobs import store
@@ -46,9 +46,8 @@ def concerned(study: OpenStudy) -> ColumnElement[bool]:
     """The fruit that a log may cover, and those whose flags may have to go."""
     spans = select(ChamberLog.step, func.min(ChamberLog.first_at), func.max(ChamberLog.last_at))
     by_step = study.call.db.execute(spans.filter_by(study_id=study.row.id).group_by(ChamberLog.step))
-    return (Fruit.study_id == study.row.id) & or_(
-        Fruit.deviations != [], *(maybe_inside(*span) for span in by_step)
-    )
+    is_flagged = Fruit.deviations.cast(Text).contains(f'"{_KEY_PREFIX}')
+    return (Fruit.study_id == study.row.id) & or_(is_flagged, *(maybe_inside(*span) for span in by_step))
 
 
 def logs_of(study: OpenStudy) -> Sequence[ChamberLog]:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, cast
 
 import orjson
 import psycopg
+from psycopg.rows import namedtuple_row
 from sqlalchemy import (
     ARRAY,
     BigInteger,
@@ -111,6 +112,12 @@ def _plan_lists_afresh(cursor: psycopg.Cursor[Any], statement: str, parameters: 
 
 def driver_connection(db: Session) -> psycopg.Connection[Any]:
     return cast("psycopg.Connection[Any]", db.connection().connection.driver_connection)
+
+
+def run_sql(db: Session, sql: str, parameters: Mapping[str, object]) -> list[Any]:
+    """Named rows, straight from the driver. For a small query, SQLAlchemy would take most of the time."""
+    with driver_connection(db).cursor(row_factory=namedtuple_row) as cursor:
+        return cursor.execute(sql.encode(), parameters).fetchall()
 
 
 def insert_rows(

@@ -7,7 +7,7 @@ from sqlalchemy import case, func, select
 
 from app.core.call import Call
 from app.core.schema import Output
-from app.fruit.listing import due_status
+from app.fruit.listing import due_statuses
 from app.fruit.models import Fruit
 from app.fruit.tally import tally, unallocated
 from app.studies.access import OpenStudy, open_study
@@ -73,7 +73,8 @@ def _due_next(study: OpenStudy) -> list[Due]:
     db, here = study.call.db, Fruit.study_id == study.row.id
     timed = [hold.key for hold in study.protocol.holds if hold.min_hours or hold.max_hours]
     unfinished = [record.key for record in study.protocol.records if record.later]
-    status = due_status(study.call.now()).label("status")
+    statuses = due_statuses(Fruit, study.call.now())
+    status = case(*((holds, name) for name, holds in statuses.items())).label("status")
     together = (Fruit.stage, Fruit.next_step, Fruit.tray, Fruit.place, Fruit.overdue_at, status)
     # Records are entered one by one, so no two are due at the same moment.
     moment = case((Fruit.stage.in_(unfinished), func.date_trunc("hour", Fruit.due_at)), else_=Fruit.due_at)

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, func, literal_column, select
+from sqlalchemy import ColumnElement, func, literal_column, select
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from app.core.call import Call
@@ -59,9 +59,14 @@ def matching_codes(study: OpenStudy, wanted: FruitFilter, *, up_to: int) -> list
     return [row.code for row in _page(study, [Fruit.id, Fruit.code], wanted, up_to)[0]]
 
 
-def due_status(now: datetime, fruit: Any = Fruit) -> ColumnElement[str]:
+def due_statuses(fruit: Any, now: datetime) -> dict[str, ColumnElement[bool]]:
     """Of a fruit inside a step: not yet `due` out, `ready` within the window, or `overdue`."""
-    return case((fruit.overdue_at < now, "overdue"), (fruit.due_at > now, "due"), (fruit.inside, "ready"))
+    in_time = fruit.inside & (fruit.overdue_at.is_(None) | (fruit.overdue_at >= now))
+    return {
+        "overdue": fruit.inside & (fruit.overdue_at < now),
+        "due": in_time & (fruit.due_at > now),
+        "ready": in_time & (fruit.due_at.is_(None) | (fruit.due_at <= now)),
+    }
 
 
 def _page(
@@ -83,14 +88,15 @@ def _conditions(
         if (value := getattr(wanted, name)) is not None
     ]
     if wanted.due:
-        # The first of these only lets an index help.
-        near = {"overdue": fruit.overdue_at < now, "due": fruit.due_at > now, "ready": fruit.inside}
-        found += [near[wanted.due], (due_status(now, fruit) == wanted.due).is_(True)]
+        found.append(due_statuses(fruit, now)[wanted.due])
     if wanted.deviating is not None:
         has_none = fruit.deviations == literal_column("'[]'")
         found.append(~has_none if wanted.deviating else has_none)
     if wanted.action is not None:
-        found.append(fruit.id.in_(select(EventRow.fruit_id).where(EventRow.action_id == wanted.action)))
+        touched = select(EventRow.fruit_id).where(EventRow.action_id == wanted.action)
+        # Unless told where they start, PostgreSQL reads all earlier fruit's events on its way to them.
+        first = select(func.min(touched.offset(0).subquery().c.fruit_id)).scalar_subquery()
+        found += [fruit.id >= first, fruit.id.in_(touched.where(EventRow.fruit_id >= first))]
     if wanted.search:
         found.append(fruit.code.icontains(wanted.search, autoescape=True))
         found += [_has_trigrams_of(wanted.search)] if fruit is Fruit else []

@@ -50,7 +50,15 @@ class Fruit(Listed, InStudy):
         Index(None, "study_id", "id"),
         Index("fruit_by_stage", "study_id", "stage", "id", "inside"),
         Index("fruit_by_group", "study_id", "group", "id"),
-        Index("fruit_by_next_step", "study_id", "next_step", "grasp_order", "id"),
+        Index("fruit_by_next_step", "study_id", "next_step", "id"),
+        Index("fruit_inside", "study_id", "id", postgresql_where=text("inside")),
+        Index(
+            "fruit_in_line",
+            "study_id",
+            "next_step",
+            "grasp_order",
+            postgresql_where=text("grasp_order IS NOT NULL"),
+        ),
         # These are blank at first, and leaving out the blanks keeps an import quick.
         *(
             Index(f"fruit_by_{name}", "study_id", name, "id", postgresql_where=text(f"{name} IS NOT NULL"))

@@ -40,6 +40,7 @@ _KEY_TYPES: dict[str, TypeAdapter[Any]] = {
     **dict.fromkeys(("tray", "place"), TypeAdapter(_Text)),
     "due_at": TypeAdapter(AwareDatetime),
 }
+_MOST_SORTED = 5000
 _CURSOR_LASTS = timedelta(days=1)
 _FORMER_ROWS_LAST = timedelta(days=3)
 _SNAPSHOT = text(
@@ -129,7 +130,7 @@ def _parts(
 
     def with_key(fruit: Any, conditions: list[ColumnElement[bool]]) -> Select[Any, Any]:
         key, tie = key_of(fruit), fruit.id
-        if fruit is Fruit and name not in _KEY_TYPES:
+        if fruit is Fruit and name not in _KEY_TYPES and _are_many(study, conditions):
             key, tie = FruitValue.value, FruitValue.fruit_id
             conditions = [
                 *conditions,
@@ -153,6 +154,11 @@ def _parts(
         yield [with_key(*source) for source in sources]
     if name not in ("code", "stage"):
         yield [without_key(*source) for source in sources]
+
+
+def _are_many(study: OpenStudy, conditions: list[ColumnElement[bool]]) -> bool:
+    """A few fruit are sooner sorted than looked for among all the study's values."""
+    return bool(study.call.db.scalar(select(Fruit.id).where(*conditions).offset(_MOST_SORTED).limit(1)))
 
 
 def _in_order(query: Any, sort: str | None) -> Any:

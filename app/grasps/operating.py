@@ -125,7 +125,10 @@ def waiting_fruit(study: OpenStudy, limit: int = 6) -> list[Fruit]:
         Fruit.due_at.is_(None) | (Fruit.due_at <= study.call.now()),
         Fruit.reserved_until.is_(None) | (Fruit.reserved_until <= study.call.now()),
     )
-    return list(study.call.db.scalars(ready.order_by(Fruit.grasp_order, Fruit.id).limit(limit)))
+    in_line = ready.where(Fruit.grasp_order.is_not(None)).order_by(Fruit.grasp_order, Fruit.id)
+    found = list(study.call.db.scalars(in_line.limit(limit)))
+    others = ready.where(Fruit.grasp_order.is_(None)).order_by(Fruit.id)
+    return [*found, *study.call.db.scalars(others.limit(limit - len(found)))]
 
 
 def _waits_for(study: OpenStudy, step: Capture) -> ColumnElement[bool]:

@@ -129,7 +129,14 @@ def _create_indexes() -> None:
     op.drop_index("fruit_study_id_stage_inside_id_index", "fruit")
     op.create_index("fruit_by_stage", "fruit", ["study_id", "stage", "id", "inside"])
     op.create_index("fruit_by_group", "fruit", ["study_id", "group", "id"])
-    op.create_index("fruit_by_next_step", "fruit", ["study_id", "next_step", "grasp_order", "id"])
+    op.create_index("fruit_by_next_step", "fruit", ["study_id", "next_step", "id"])
+    op.create_index("fruit_inside", "fruit", ["study_id", "id"], postgresql_where=sa.text("inside"))
+    op.create_index(
+        "fruit_in_line",
+        "fruit",
+        ["study_id", "next_step", "grasp_order"],
+        postgresql_where=sa.text("grasp_order IS NOT NULL"),
+    )
     for name in ("batch", "grasp_order", "tray", "place", "due_at", "overdue_at"):
         is_set = sa.text(f"{name} IS NOT NULL")
         op.create_index(f"fruit_by_{name}", "fruit", ["study_id", name, "id"], postgresql_where=is_set)

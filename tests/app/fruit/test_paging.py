@@ -68,7 +68,8 @@ def change_something(study, rng, fruit):
     return rng.choice(changes)().status_code
 
 
-def test_every_list_keeps_the_fruit_and_order_of_its_first_page_while_others_write(study):
+def test_every_list_keeps_the_fruit_and_order_of_its_first_page_while_others_write(study, monkeypatch):
+    monkeypatch.setattr(paging, "_MOST_SORTED", 5)
     rng = random.Random(0)
     new = [{"code": f"F{n:02}", "mass_g": rng.choice([None, 100, 105.5, 110])} for n in range(18)]
     ok(study.api.post(f"{study.url}/fruit/bulk", json=new))
