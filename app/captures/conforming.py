@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.captures.scans import Scan
-from app.core.database import JsonObject
+from app.core.database import JsonObject, run_sql
 from app.core.errors import Refusal
 from app.core.text import plural
 from app.protocols.schema import Capture
@@ -88,7 +88,7 @@ class Precedents:
         if unknown := [name for name in streams if (name, good) not in self._by_stream]:
             self._by_stream |= dict.fromkeys((name, good) for name in unknown)
             db, wanted = self._study.call.db, {"study": self._study.row.id, "streams": unknown, "good": good}
-            for trial in db.connection().exec_driver_sql(_FIRST_TRIALS, wanted).all():
+            for trial in run_sql(db, _FIRST_TRIALS, wanted):
                 stream = next(one for one in trial.layout if one["name"] == trial.stream)
                 self._by_stream[trial.stream, good] = (
                     _precedent(next(storage.signals_of(db, [trial]))[trial.stream], trial.details)

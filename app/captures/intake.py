@@ -54,7 +54,7 @@ class _Intake(Linker):
         codes = list(
             {code for file in files for scan in file.scans for code in placing.possible_codes(file, scan)}
         )
-        fruit = finding.match_codes(codes, finding.lock_where(self.study, finding.has_any_code(codes)))
+        fruit = finding.lock_matching(self.study, codes)
         matches: dict[Match, OpenedFile] = {}
         # A table may end with its references, and a fruit's name may sort before theirs.
         samples = [

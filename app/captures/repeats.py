@@ -5,21 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
 
 from app.captures.scans import Scan
-from app.core.database import JsonObject
+from app.core.database import JsonObject, run_sql
 from app.core.errors import Refusal
 from app.fruit.models import Fruit
 from app.studies.access import OpenStudy
 from app.trials import storage
-from app.trials.models import FINGERPRINT, Trial
 from app.trials.service import fruit_of
 from ml.signals import Signal
 
 # An export rounds its values by less than this share of their peak, and a second shot differs by more.
 _ROUNDING_SHARE = 1e-4
 _SIGNALS_REMEMBERED = 16
+# One look-up for each, however small the planner believes the study to be.
+_STORED = """
+SELECT id, details, fields FROM unnest(%(all)s::text[]) AS wanted, LATERAL (
+    SELECT * FROM trial WHERE study_id = %(study)s AND details ->> 'fingerprint' = wanted OFFSET 0
+) AS trial WHERE details ? 'named' ORDER BY id
+"""
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,11 @@ class Repeats:
         self._latest: deque[tuple[JsonObject, Signal]] = deque(maxlen=_SIGNALS_REMEMBERED)
 
     def recall(self, scans: Sequence[Scan]) -> None:
-        stored = select(Trial.id, Trial.details, Trial.fields).where(
-            Trial.study_id == self._study.row.id,
-            FINGERPRINT.in_({scan.details["fingerprint"] for scan in scans}),
-        )
-        for trial in self._study.call.db.execute(stored.order_by(Trial.id)) if scans else ():
-            if "named" in trial.details:
-                self._remember(Earlier(*trial))
+        fingerprints = list({scan.details["fingerprint"] for scan in scans})
+        for trial in run_sql(
+            self._study.call.db, _STORED, {"study": self._study.row.id, "all": fingerprints}
+        ):
+            self._remember(Earlier(*trial))
 
     def note(self, scan: Scan, owner: Fruit, position: int) -> None:
         scan.details["named"] = {"fruit": owner.code, "position": position}

@@ -145,6 +145,9 @@ def _write_rows(
     returned: list[Row[Any]] = []
     remaining = iter(rows)
     while batch := list(islice(remaining, ROWS_PER_STATEMENT)):
+        if len(batch) == ROWS_PER_STATEMENT:
+            # A foreign key's check that was planned for a tiny table would read all of it for each row.
+            db.execute(text("DISCARD PLANS"))
         result = db.connection().execute(statement, {"rows": to_json(batch)})
         if result.returns_rows:
             returned += result.all()

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import ARRAY, ColumnElement, Text, any_, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, Text, any_, bindparam, func, literal, select
 
 from app.core.call import Call
+from app.core.database import run_sql
 from app.core.errors import Conflict, NotFound, Refusal
 from app.core.text import some_of
 from app.fruit.models import Fruit
@@ -14,22 +15,35 @@ from app.studies.access import OpenStudy
 from app.studies.models import Study
 from app.studies.service import list_studies
 
+# Always in id order, so that two bulk actions can't deadlock.
+_LOCK = (
+    select(Fruit)
+    .where(Fruit.study_id == bindparam("study"))
+    .order_by(Fruit.id)
+    .with_for_update(key_share=True)
+    .execution_options(populate_existing=True)
+)
+_LOCK_BY_CODES = _LOCK.where(func.lower(Fruit.code) == any_(bindparam("codes", type_=ARRAY(Text))))
+
 
 def lock_where(study: OpenStudy, *conditions: ColumnElement[bool]) -> Sequence[Fruit]:
-    # Always in id order, so that two bulk actions can't deadlock.
-    query = select(Fruit).where(Fruit.study_id == study.row.id, *conditions).order_by(Fruit.id)
-    locked = query.with_for_update(key_share=True).execution_options(populate_existing=True)
-    return study.call.db.scalars(locked).all()
+    return study.call.db.scalars(_LOCK.where(*conditions), {"study": study.row.id}).all()
 
 
 def take_turn(study: OpenStudy) -> None:
     """For work that hands out codes or slots, which no row lock covers. Call it before locking fruit."""
-    key = func.hashtextextended(f"codes and slots of study {study.row.id}", 0)
-    study.call.db.execute(select(func.pg_advisory_xact_lock(key)))
+    locking = "SELECT pg_advisory_xact_lock(hashtextextended(%(key)s, 0))"
+    run_sql(study.call.db, locking, {"key": f"codes and slots of study {study.row.id}"})
+
+
+def lock_matching(study: OpenStudy, codes: Sequence[str]) -> dict[str, Fruit]:
+    """By each of the codes that is a fruit."""
+    wanted = {"study": study.row.id, "codes": _lowered(codes)}
+    return match_codes(codes, study.call.db.scalars(_LOCK_BY_CODES, wanted).all())
 
 
 def lock_codes(study: OpenStudy, codes: Sequence[str], *, field: str = "fruit") -> list[Fruit]:
-    matched = match_codes(codes, lock_where(study, has_any_code(codes)))
+    matched = lock_matching(study, codes)
     if unknown := [code for code in codes if code not in matched]:
         raise Refusal(f"This study has no fruit called {some_of(unknown)}.", field=field)
     return list(dict.fromkeys(matched[code] for code in codes))
@@ -71,9 +85,12 @@ def in_any_study(call: Call, code: str, *, preferring: str | None) -> list[tuple
 
 
 def has_any_code(codes: Sequence[str]) -> ColumnElement[bool]:
+    return func.lower(Fruit.code) == any_(literal(_lowered(codes), ARRAY(Text)))
+
+
+def _lowered(codes: Sequence[str]) -> list[str]:
     # PostgreSQL lowers only ASCII letters in the C locale, and all letters in others.
-    lowered = {spelling for code in codes for spelling in (code.lower(), code.encode().lower().decode())}
-    return func.lower(Fruit.code) == any_(literal(list(lowered), ARRAY(Text)))
+    return list({spelling for code in codes for spelling in (code.lower(), code.encode().lower().decode())})
 
 
 def match_codes(codes: Sequence[str], candidates: Sequence[Fruit]) -> dict[str, Fruit]:

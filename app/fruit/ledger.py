@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, Text, any_, bindparam, literal, select
+from sqlalchemy import ARRAY, Text, any_, literal, select
 from sqlalchemy.orm import Session
 
-from app.core.database import ROWS_PER_STATEMENT, insert_rows, update_rows
+from app.core.database import ROWS_PER_STATEMENT, insert_rows, run_sql, update_rows
 from app.core.errors import Conflict, Problem, ReasonNeeded, Refusal
 from app.core.text import some_of
 from app.fruit.events import Event, Kind, voided_seqs
@@ -17,7 +17,6 @@ from app.fruit.models import EventRow, Fruit
 from app.fruit.replay import Impossible, Underivable, replay
 from app.fruit.state import Deviation, State
 from app.studies.access import OpenStudy
-from app.studies.models import Action
 
 # A phone's clock may run a little ahead of the server's.
 _CLOCK_SKEW = timedelta(minutes=1)
@@ -29,12 +28,10 @@ _COPIED_FROM_STATE = (
 # By field and message, an ordered set of codes.
 _CodesByCause = dict[tuple[str, str], dict[str, None]]
 _UNLESS_TAKEN = "ON CONFLICT (study_id, code) DO NOTHING RETURNING id, code"
-_HISTORIES = (
-    select(EventRow.__table__, Action.reason)
-    .join(Action)
-    .where(EventRow.fruit_id == any_(bindparam("ids", type_=ARRAY(BigInteger))))
-    .order_by(EventRow.fruit_id, EventRow.seq)
-)
+_HISTORIES = """
+SELECT event.*, (SELECT reason FROM action WHERE id = action_id) FROM unnest(%(ids)s::bigint[]) AS wanted,
+    LATERAL (SELECT * FROM event WHERE fruit_id = wanted OFFSET 0) AS event ORDER BY fruit_id, seq
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +56,7 @@ class Checked:
 
 def histories(db: Session, fruit_ids: Iterable[int]) -> dict[int, list[Event]]:
     found: dict[int, list[Event]] = defaultdict(list)
-    for row in db.connection().execute(_HISTORIES, {"ids": list(fruit_ids)}):
+    for row in run_sql(db, _HISTORIES, {"ids": sorted(set(fruit_ids))}):
         event = Event(
             Kind(row.kind),
             row.step,

@@ -68,11 +68,11 @@ class LabelSheet:
                 first = self.row_of.setdefault(name, row)
                 if len(names) > 1:
                     self.doubts[name] = (
-                        f"Row {number} of the labels could mean {len(names):,} files. Put the subfolder in it."
+                        f"Row {number} of the labels could mean {len(names):,} files. Add the subfolder."
                     )
                 elif any(texts[first] != texts[row] for texts in self.texts.values()):
                     self.doubts[name] = (
-                        f"Rows {table.row_numbers[first]} and {number} of the labels both name it, and differ."
+                        f"Rows {table.row_numbers[first]} and {number} of the labels differ about it."
                     )
 
 

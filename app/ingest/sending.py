@@ -89,7 +89,7 @@ class _Receiver:
 
     def take_some(self, some: Sequence[Row], first_number: int) -> None:
         codes = [row.fruit for row in some]
-        fruit = finding.match_codes(codes, finding.lock_where(self.study, finding.has_any_code(codes)))
+        fruit = finding.lock_matching(self.study, codes)
         placed: list[tuple[int, Match]] = []
         for number, row in enumerate(some, first_number):
             try:
@@ -99,7 +99,7 @@ class _Receiver:
         # Earlier slices are in the database by now, so nothing of them need be remembered.
         self.linker.repeats = Repeats(self.study)
         self.linker.repeats.recall([one.scan for _, one in placed])
-        firsts: dict[tuple[int, str, int], Match] = {}
+        firsts: dict[tuple[Fruit, str, int], Match] = {}
         fresh: dict[Match, int] = {}
         for number, one in placed:
             try:
@@ -177,8 +177,8 @@ def _require_kind(step: Capture, signals: dict[str, Signal]) -> None:
         raise Refusal(f"{name} must be {wanted}.", field="streams")
 
 
-def _identity(one: Match) -> tuple[int, str, int]:
-    return one.fruit.id, one.scan.details["fingerprint"], one.position
+def _identity(one: Match) -> tuple[Fruit, str, int]:
+    return one.fruit, one.scan.details["fingerprint"], one.position
 
 
 def _by_row(refusal: Refusal, number: int) -> list[Problem]:

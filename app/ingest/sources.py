@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from app.core.errors import Refusal
 from app.ingest.labels import LabelSheet, stem_of
@@ -23,7 +23,8 @@ class Sources:
 
     def __init__(self, names: Sequence[str], sheets: Sequence[LabelSheet]) -> None:
         paths = [stem_of(name).split("/") for name in names]
-        shared = len(commonprefix([path[:-1] for path in paths]))
+        levels = zip(*(path[:-1] for path in paths), strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
         parts = [re.findall(r"[^\s_]+" if "_" in path[-1] else r"[^\s_-]+", path[-1]) for path in paths]
         self.texts = {"name": [path[-1] for path in paths]}
         if any(len(path) > shared + 1 for path in paths):

@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from app.core.call import Call
+from app.core.database import run_sql
 from app.core.schema import Output, Page, Paging
 from app.core.text import Code
 from app.fruit import finding
@@ -15,7 +16,7 @@ from app.trials.models import Trial
 
 # An entry that was moved to another fruit leaves its event behind, so the fruit's own list decides.
 _LINKS = """
-SELECT wanted, code, link FROM unnest(%s::bigint[]) AS wanted, LATERAL (
+SELECT wanted, code, link FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
     SELECT code, link FROM event JOIN fruit ON fruit.id = fruit_id, jsonb_array_elements(trials) AS link
     WHERE kind = 'captured' AND data ->> 'trial' = wanted::text AND link ->> 'id' = wanted::text LIMIT 1
 ) AS found
@@ -48,7 +49,7 @@ def list_trials(call: Call, slug: str, wanted: TrialFilter) -> Page[ListedTrial]
         query = query.where(Trial.id.in_([link["id"] for link in own]))
     found = call.db.execute(query.order_by(Trial.study_id, Trial.id).limit(wanted.limit + 1)).all()
     rows, following = wanted.cut(found, lambda row: row.id)
-    owners = call.db.connection().exec_driver_sql(_LINKS, ([row.id for row in rows],))
+    owners = run_sql(call.db, _LINKS, {"ids": [row.id for row in rows]})
     links = {trial_id: link | {"fruit": code} for trial_id, code, link in owners}
     items = [
         ListedTrial(

@@ -1,13 +1,12 @@
 from datetime import datetime
 
-from sqlalchemy import Index, Text, literal_column, text
+from sqlalchemy import Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import JsonObject
 from app.studies.models import InStudy
 
-# Spelt as in the indexes, which bound parameters would hide from the planner.
-FINGERPRINT = literal_column("(details ->> 'fingerprint')", Text)
+# Spelt as in the index, which bound parameters would hide from the planner.
 IS_REFERENCE = text("details ? 'reference'")
 
 
@@ -17,7 +16,7 @@ class Trial(InStudy):
     __tablename__ = "trial"
     __table_args__ = (
         Index(None, "study_id", "id"),
-        Index("trial_by_fingerprint", "study_id", text(FINGERPRINT.name)),
+        Index("trial_by_fingerprint", "study_id", text("(details ->> 'fingerprint')")),
         Index("reference_trial", "study_id", "id", postgresql_where=IS_REFERENCE),
     )
 

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, BigInteger, Row, any_, literal, select
+from sqlalchemy import ARRAY, BigInteger, any_, literal, select
 from sqlalchemy.orm import Session
 
 from app.blobs import store
-from app.core.database import ROWS_PER_STATEMENT, JsonObject, insert_rows
+from app.core.database import ROWS_PER_STATEMENT, JsonObject, insert_rows, run_sql
 from app.trials.models import Trial
 from ml.signals import Sample, Signal
 
@@ -44,8 +44,8 @@ def save(db: Session, study_id: int, trials: Iterable[NewTrial]) -> list[int]:
 
 
 def new_ids(db: Session, count: int) -> list[int]:
-    query = "SELECT nextval('trial_id_seq') FROM generate_series(1, %s::integer)"
-    return sorted(db.connection().exec_driver_sql(query, (count,)).scalars())
+    query = "SELECT nextval('trial_id_seq') FROM generate_series(1, %(count)s::integer)"
+    return sorted(row.nextval for row in run_sql(db, query, {"count": count}))
 
 
 def insert(db: Session, study_id: int, trials: Mapping[int, NewTrial]) -> None:
@@ -83,7 +83,7 @@ def find(db: Session, ids: Iterable[int]) -> dict[int, Any]:
     return {row.id: row for row in db.execute(query)}
 
 
-def signals_of(db: Session, trials: Sequence[Trial | Row[Any]]) -> Iterator[dict[str, Signal]]:
+def signals_of(db: Session, trials: Sequence[Trial]) -> Iterator[dict[str, Signal]]:
     start = 0
     while start < len(trials):
         end, pending_bytes = start, 0

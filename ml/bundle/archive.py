@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import IO, Any, BinaryIO
 
 import numpy as np
@@ -23,6 +24,7 @@ Take = Callable[[int], NDArray[Any]]
 """Gives the next so many entries along an array's first axis, in C order and native byte order."""
 
 _HEADER_BYTES = 4096
+_SMALL_BYTES = 16384
 _DIRECTORY_BYTES = MIB // 4
 _BLOCK_BYTES = 16 * MIB
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
@@ -37,6 +39,8 @@ class Member:
     _fortran_order: bool
     _data_offset: int
     _archive: zipfile.ZipFile
+    _whole: bytes | None
+    """Of a small array, which is read along with its header."""
 
     @property
     def size(self) -> int:
@@ -75,7 +79,7 @@ class Member:
 
     @contextmanager
     def _data(self) -> Iterator[IO[bytes]]:
-        with self._archive.open(f"{self.key}.npy") as data:
+        with io.BytesIO(self._whole) if self._whole else self._archive.open(f"{self.key}.npy") as data:
             with _damage_blamed_on(self.key):
                 data.read(self._data_offset)
             yield data
@@ -177,22 +181,32 @@ def _read_header(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, file_bytes: i
     if not 0 <= entry.header_offset <= file_bytes - entry.compress_size:
         raise BundleError(key, "lies outside the file, which is damaged.")
     with _damage_blamed_on(key), archive.open(entry) as data:
-        start = io.BytesIO(data.read(_HEADER_BYTES))
+        start = data.read(_SMALL_BYTES)
     try:
-        shape, fortran_order, dtype = _HEADER_READERS[npy.read_magic(start)](start)
+        # After the magic string and the version comes the header's length, in 2 bytes or from version 2 in 4.
+        end = int.from_bytes(start[8:10], "little") + (10 if start[6] == 1 else 12)
+        shape, fortran_order, dtype, offset = _parsed(start[: min(end, _HEADER_BYTES)])
     except Exception as error:  # The header is Python source, and parsing it can fail in many ways.
         raise BundleError(key, "has no readable .npy header.") from error
     if dtype.kind not in "biufSU" or dtype.itemsize == 0 or (dtype.kind == "f" and dtype.itemsize > 8):
         raise BundleError(key, f"must hold plain numbers or text, not {dtype.name}.")
     if any(length < 1 for length in shape):
         raise BundleError(key, f"is empty: its shape is {shape}.")
-    member = Member(key, dtype, tuple(map(int, shape)), fortran_order, start.tell(), archive)
-    if start.tell() + member.size * dtype.itemsize != entry.file_size:
+    whole = start if len(start) == entry.file_size else None
+    member = Member(key, dtype, tuple(map(int, shape)), fortran_order, offset, archive, whole)
+    if offset + member.size * dtype.itemsize != entry.file_size:
         raise BundleError(
             key,
-            f"declares {dtype.name} of shape {shape}, but holds {entry.file_size - start.tell():,} bytes.",
+            f"declares {dtype.name} of shape {shape}, but holds {entry.file_size - offset:,} bytes.",
         )
     return member
+
+
+@lru_cache
+def _parsed(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+    """Trials that are sent one at a time all have the same headers, which are slow to parse."""
+    start = io.BytesIO(header)
+    return *_HEADER_READERS[npy.read_magic(start)](start), start.tell()
 
 
 @contextmanager
