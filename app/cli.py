@@ -91,7 +91,17 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("name", metavar="NAME")
         _add_data_dir(command, "lab")
 
-    # What `serve` runs as its web server. Without help text, it stays off the list.
+    for name, does in (
+        ("backup", "save the whole lab in one file, while it is in use or not"),
+        ("restore", "fill an empty lab from a backup, and check it"),
+    ):
+        command = commands.add_parser(name, help=does)
+        command.add_argument("file", metavar="FILE", type=_path)
+        _add_data_dir(command, "lab")
+    _add_data_dir(commands.add_parser("verify", help="check every stored hash"), "lab")
+
+    # What `serve` runs as its children. Without help text, they stay off the list.
+    _add_data_dir(commands.add_parser("backups"), "lab")
     _add_server_options(commands.add_parser("web"), "lab")
     return parser
 
@@ -136,6 +146,9 @@ def _add_server_options(parser: argparse.ArgumentParser, folder: str) -> None:
     parser.add_argument(
         "--workers", type=int, default=workers, help="training workers (default: %(default)s)"
     )
+    parser.add_argument(
+        "--backup-dir", type=_path, help="for the daily backups, best on another disk; it is remembered"
+    )
     _add_data_dir(parser, folder)
 
 
@@ -143,7 +156,11 @@ def _add_data_dir(parser: argparse.ArgumentParser, folder: str) -> None:
     default = user_data_path("fruitlab", appauthor=False) / folder
     parser.add_argument(
         "--data-dir",
-        type=lambda text: Path(text).expanduser().resolve(),
+        type=_path,
         default=default,
         help="default: %(default)s",
     )
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().resolve()

@@ -11,6 +11,7 @@ from app.core.database import driver_connection
 
 PART_BYTES = 4 * 2**20
 _INSERT = "INSERT INTO blob_part VALUES (%s, %s, %b) ON CONFLICT DO NOTHING"
+_PART = "SELECT sha256, data FROM blob_part WHERE sha256 = %s AND number = %s"
 
 
 def put(db: Session, data: bytes) -> str:
@@ -49,15 +50,19 @@ def get_many(db: Session, hashes: Sequence[str]) -> dict[str, bytes]:
     return {sha256: b"".join(pieces) for sha256, pieces in parts.items()}
 
 
-def stream(engine: Engine, sha256: str) -> Iterator[bytes]:
-    """Takes a connection for each part, so that a slow download holds none."""
-    query = "SELECT sha256, data FROM blob_part WHERE sha256 = %s AND number = %s"
+def parts(db: Session, sha256: str) -> Iterator[bytes]:
     for number in count():
-        with Session(engine) as db:
-            found = read_binary(db, query, [sha256, number])
-        if not found:
+        if not (found := read_binary(db, _PART, [sha256, number])):
             return
         yield found[0][1]
+
+
+def stream(engine: Engine, sha256: str) -> Iterator[bytes]:
+    """Takes a connection for each part, so that a slow download holds none."""
+    with Session(engine) as db:
+        for part in parts(db, sha256):
+            db.rollback()
+            yield part
 
 
 def read_binary(db: Session, query: str, parameters: list[object]) -> list[tuple[str, bytes]]:

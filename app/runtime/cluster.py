@@ -230,6 +230,12 @@ def database_url(data_dir: Path) -> Iterator[str]:
         yield cluster.url
 
 
+def require_lab(data_dir: Path) -> None:
+    """For a command that would otherwise make an empty lab out of a mistyped folder."""
+    if not (os.environ.get("DATABASE_URL") or (data_dir / "postgres").exists()):
+        raise StartupError(f"There is no lab in {data_dir}. Name its folder with --data-dir.")
+
+
 def _name(home: Path) -> str:
     """Shows in the command line of each of the server's processes. A copy of the folder has another."""
     status = home.stat()

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 
 from app.accounts import credentials, users
 from app.accounts.schemas import NewUser
+from app.backups import commands as backups
+from app.backups.taking import Shelf
 from app.core.errors import Refusal
 from app.runtime import serving
 from app.runtime.cluster import Cluster, database_url
@@ -31,6 +33,14 @@ def run(arguments: Namespace) -> None:
                 serve(os.environ["DATABASE_URL"], arguments.host, arguments.port)
             case "worker":
                 _work(arguments.data_dir, arguments.queue)
+            case "backup":
+                print(backups.backup_to(arguments.data_dir, arguments.file))
+            case "restore":
+                print(backups.restore_from(arguments.data_dir, arguments.file))
+            case "verify":
+                print(backups.verify_lab(arguments.data_dir))
+            case "backups":
+                backups.keep_backing_up(arguments.data_dir)
             case _:
                 print(_administer(arguments))
     except Refusal as refusal:
@@ -40,7 +50,9 @@ def run(arguments: Namespace) -> None:
 
 
 def _options(arguments: Namespace) -> serving.Options:
-    return serving.Options(arguments.data_dir, arguments.host, arguments.port, arguments.workers)
+    return serving.Options(
+        arguments.data_dir, arguments.host, arguments.port, arguments.workers, arguments.backup_dir
+    )
 
 
 def _work(data_dir: Path, queue: str) -> None:
@@ -50,13 +62,13 @@ def _work(data_dir: Path, queue: str) -> None:
     if not url and not Cluster(data_dir).is_running():
         raise StartupError(f"No lab is running in {data_dir}. Start `fruitlab serve`, or set DATABASE_URL.")
     with database_url(data_dir) as url:
-        migrated(url).dispose()
+        migrated(url, Shelf.of(data_dir)).dispose()
         work(url, queue)
 
 
 def _administer(arguments: Namespace) -> str:
     """Whoever can read the data folder, or has the database's URL, needs no account."""
-    with database_url(arguments.data_dir) as url, transaction(url) as work:
+    with database_url(arguments.data_dir) as url, transaction(url, Shelf.of(arguments.data_dir)) as work:
         if arguments.verb == "add":
             user = users.create(work, NewUser(name=arguments.name, roles=arguments.roles))
         else:

@@ -11,8 +11,10 @@ import httpx
 from filelock import FileLock, Timeout
 
 from app.accounts import credentials, users
+from app.backups.taking import Shelf
 from app.core.call import Work
 from app.runtime.cluster import Cluster
+from app.runtime.disk import DATA_DISK, data_disk
 from app.runtime.errors import StartupError
 from app.runtime.schema import transaction
 from app.runtime.supervisor import Child, Supervisor, require_free_port
@@ -27,6 +29,7 @@ class Options:
     host: str
     port: int
     workers: int
+    backup_dir: Path | None = None
 
     @property
     def address(self) -> str:
@@ -55,8 +58,9 @@ def serve(options: Options, prepare: Callable[[Work, Options], Opening]) -> None
     with ExitStack() as stack, Supervisor() as supervisor:
         _claim_folder(stack, options)
         url, keep_database_up = _database(stack, options.data_dir)
-        env = {"DATABASE_URL": url}
-        with transaction(url) as work:
+        env = {"DATABASE_URL": url, DATA_DISK: str(data_disk(options.data_dir) or "")}
+        shelf = Shelf.of(options.data_dir, options.backup_dir)
+        with transaction(url, shelf) as work:
             supervisor.start(
                 Child("The web server", ["web", "--host", options.host, "--port", str(options.port)], env)
             )
@@ -67,6 +71,9 @@ def serve(options: Options, prepare: Callable[[Work, Options], Opening]) -> None
                 Child(f"Worker {number}", ["worker", "--queue", "training"], env, low_priority=True)
             )
         supervisor.start(Child("The predictor", ["worker", "--queue", "verdicts"], env))
+        if shelf:
+            argv = ["backups", "--data-dir", str(options.data_dir)]
+            supervisor.start(Child("The daily backup", argv, env, low_priority=True))
         for child in opening.children:
             supervisor.start(child)
         lines = [

@@ -7,6 +7,7 @@ from app.core.text import Code
 from app.fruit.board import board
 from app.fruit.schemas import TrayFilter
 from app.fruit.trays import list_trays
+from app.health.service import warnings
 from app.protocols.shipped import shipped
 from app.stations.service import list_stations
 from app.studies import members, service
@@ -22,7 +23,8 @@ router = page_router()
 @router.get("/")
 def studies_page(request: Request, call: Caller) -> Response:
     wanted = from_query(request, StudyFilter)
-    return render(request, "studies/list.html", wanted=wanted, studies=service.page_of_studies(call, wanted))
+    studies = service.page_of_studies(call, wanted)
+    return render(request, "studies/list.html", wanted=wanted, studies=studies, warnings=warnings(call))
 
 
 @router.get("/studies/new")

@@ -26,6 +26,8 @@ from app.fruit import pages as fruit_pages
 from app.grasps import api as grasps_api
 from app.grasps import pages as grasps_pages
 from app.grasps import station_api
+from app.health import api as health_api
+from app.health import pages as health_pages
 from app.ingest import api as ingest_api
 from app.ingest import pages as ingest_pages
 from app.labelling import api as labelling_api
@@ -68,7 +70,7 @@ ROUTERS = [
         *(allocation_api, corrections_api, labelling_api, summary_api, signals_api),
         *(allocation_pages, corrections_pages, labelling_pages, summary_pages, signals_pages),
         *(analyses_api, reports_api, verdicts_api, analyses_pages, reports_pages, verdicts_pages),
-        *(exports_api, exports_pages, eln_api, eln_pages),
+        *(exports_api, exports_pages, eln_api, eln_pages, health_api, health_pages),
         *(sorting_api, sorting_pages, captures_api, captures_pages, ingest_pages),
         *(folders_api, folders_pages, weighing_api, weighing_pages),
         *(sheets_pages, chambers_pages, printing_pages, protocols_pages),
