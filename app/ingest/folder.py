@@ -5,20 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from app.captures.readers.streams import ColumnUse, StreamOptions
-from app.captures.reading import open_streams
+from app.captures.readers.streams import ColumnUse, StreamOptions, stated_uses
+from app.captures.reading import FileOptions, open_streams
 from app.captures.scans import fingerprint
 from app.core.database import JsonObject
 from app.core.errors import Refusal
 from app.core.schema import Output
-from app.ingest.labels import FileFinder, read_sheet, seems_a_sheet
+from app.ingest.labels import FileFinder, is_called_labels, read_sheet, seems_a_sheet
 
 
 class Look(Output):
     """What a preview needs of a file. Choosing another label then reads no trial again."""
 
     under: str
-    """A digest of the options and the folder's names, on which it depends."""
+    """A digest of the folder's names and of the options but `streams`, on which it depends."""
+    stated: str | None = None
     is_sheet: bool = False
     message: str = ""
     asks: str | None = None
@@ -26,6 +27,11 @@ class Look(Output):
     streams: dict[str, list[int]] = {}  # noqa: RUF012
     fingerprint: str = ""
     simulated: bool = False
+
+    def holds_for(self, under: str, streams: str | None, uses: Mapping[str, tuple[str, bool]]) -> bool:
+        """The page spells out the defaults that it showed, which changes nothing."""
+        are_kept = all(uses.get(use.key) == (use.stream, use.successive) for use in self.columns)
+        return self.under == under and (self.stated == streams or are_kept)
 
 
 @dataclass(frozen=True)
@@ -39,16 +45,15 @@ class Folder:
         return FileFinder(self.names)
 
     def looks(self, options: StreamOptions) -> dict[str, Look]:
-        stated = options.model_dump_json(include=set(StreamOptions.model_fields))
-        under = hashlib.sha256("\n".join([stated, *self.names]).encode()).hexdigest()
-        kept = {name: look for name, look in self.earlier_looks.items() if look and look["under"] == under}
-        return {
-            name: Look.model_validate(kept[name]) if name in kept else self._look(name, options, under)
-            for name in self.names
-        }
+        others = options.model_dump_json(include=set(FileOptions.model_fields))
+        under = hashlib.sha256("\n".join([others, *self.names]).encode()).hexdigest()
+        earlier = {name: Look.model_validate(look) for name, look in self.earlier_looks.items() if look}
+        uses = stated_uses(options.streams)
+        kept = {name: look for name, look in earlier.items() if look.holds_for(under, options.streams, uses)}
+        return {name: kept.get(name) or self._look(name, options, under) for name in self.names}
 
     def _look(self, name: str, options: StreamOptions, under: str) -> Look:
-        data, look = self.data_of(name), Look(under=under)
+        data, look = self.data_of(name), Look(under=under, stated=options.streams)
         try:
             table = open_streams(data, options)
             look.columns = table.uses
@@ -62,7 +67,10 @@ class Folder:
                 if read_sheet(data, self.finder, options):
                     return Look(under=under, is_sheet=True)
             except Refusal as refusal:
-                return Look(under=under, message=refusal.detail, asks=asked_by(refusal))
+                return Look(under=under, is_sheet=True, message=refusal.detail, asks=asked_by(refusal))
+        if is_called_labels(name):
+            cause = "It needs a row of headings, and a column with the names of this folder's files."
+            return Look(under=under, is_sheet=True, message=cause)
         return look
 
 

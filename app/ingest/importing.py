@@ -55,6 +55,10 @@ def preview_dropped(call: Call, options: FolderOptions) -> None:
 
 def import_folder(call: Call, folder: Folder, wanted: FolderImport) -> FolderReport:
     planned = plan(call, folder, wanted)
+    for name, look in planned.looks.items():
+        # Labels from elsewhere must not quietly stand in for the sheet's.
+        if look.is_sheet and look.message and not wanted.label:
+            raise Refusal(f"{name}: {look.message}", field=look.asks or "label")
     if not (ready := planned.ready):
         causes = [one for one in planned.outcomes.values() if one.status == "refused"][:100]
         problems = [Problem(one.asks or "files", f"{one.name}: {one.message}") for one in causes]

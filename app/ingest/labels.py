@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from app.captures.readers.shapes import FileOptions
-from app.captures.readers.tables import mark_of
 from app.core.errors import Refusal
 from app.core.text import printable
 from app.sheets.grid import read_grid
 from app.sheets.headings import words_of
-from app.sheets.numbers import is_missing, read_column
+from app.sheets.numbers import Mark, is_missing, marks_shown, read_column
 from app.sheets.options import SheetOptions
 from app.sheets.table import Column, Table, find_table
 from ml.bundle.limits import MAX_FIELDS, MAX_LABEL_CHARS, MAX_NAME_CHARS
@@ -23,6 +22,10 @@ _SHEET_WORDS = {"label", "labels", "meta", "metadata", "index", "annotations", "
 def stem_of(name: str) -> str:
     """With its folders."""
     return _EXTENSION.sub("", name.replace("\\", "/").removeprefix("./"))
+
+
+def is_called_labels(name: str) -> bool:
+    return stem_of(name).rpartition("/")[2].lower() in ("label", "labels")
 
 
 def seems_a_sheet(name: str, data: bytes) -> bool:
@@ -54,8 +57,10 @@ class LabelSheet:
     def __init__(self, table: Table, files: Column, finder: FileFinder, options: FileOptions) -> None:
         others = [column for column in table.columns if column is not files][:MAX_FIELDS]
         self.texts = {printable(one.heading, MAX_NAME_CHARS): _texts(table, one) for one in others}
+        marks = marks_shown(cell for column in others for cell in column.cells)
+        hint = marks.pop() if len(marks) == 1 else "." if table.grid.delimiter == "," and not marks else None
         self.values = {
-            heading: _values(table, column, texts, options)
+            heading: _values(column, texts, options.decimal, hint)
             for (heading, texts), column in zip(self.texts.items(), others, strict=False)
         }
         self.row_of: dict[str, int] = {}
@@ -105,12 +110,15 @@ def _endings(name: str) -> list[str]:
 
 
 def _texts(table: Table, column: Column) -> list[str]:
-    return ["" if is_missing(cell) else printable(table.text(cell), MAX_LABEL_CHARS) for cell in column.cells]
+    texts = ("" if is_missing(cell) else " ".join(table.text(cell).split()) for cell in column.cells)
+    return [printable(text[:MAX_LABEL_CHARS], MAX_LABEL_CHARS).strip() for text in texts]
 
 
-def _values(table: Table, column: Column, texts: list[str], options: FileOptions) -> Sequence[str | float]:
+def _values(
+    column: Column, texts: list[str], decimal: Mark | None, hint: Mark | None
+) -> Sequence[str | float]:
     """A blank is "". A column of numbers keeps a stray word as text, and `007` is a code."""
-    numbers = read_column(column.cells, options.decimal, hint=mark_of(table, table.columns))
+    numbers = read_column(column.cells, decimal, hint=hint)
     is_numbers = sum(isinstance(one, float) for one in numbers) * 2 > sum(map(bool, texts))
     if not is_numbers or any(re.match(r"0\d", text) for text in texts):
         return texts

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from app.captures.mapping import shown_uses
-from app.captures.readers.streams import stated_uses
 from app.core.text import plural, some_of
 from app.ingest.folder import Folder, Look
 from app.ingest.labels import LabelSheet, read_sheet
@@ -15,13 +14,13 @@ from ml.bundle.limits import MAX_CODE_CHARS
 
 class Plan:
     def __init__(self, folder: Folder, options: FolderOptions) -> None:
-        stated_uses(options.streams)
         self.looks = folder.looks(options)
         self.outcomes = {name: _outcome(name, look) for name, look in self.looks.items()}
         sheets = {
             name: sheet
-            for name, look in self.looks.items()
-            if look.is_sheet and (sheet := read_sheet(folder.data_of(name), folder.finder, options))
+            for name in self.looks
+            if self.outcomes[name].status == "labels"
+            and (sheet := read_sheet(folder.data_of(name), folder.finder, options))
         }
         for name, sheet in sheets.items():
             if sheet.strays:
@@ -29,7 +28,9 @@ class Plan:
                     name
                 ].message = f"The folder has no file for {plural(sheet.strays, 'row')} of it."
         # Files that have a question yet to answer have their say in the defaults too.
-        names = [name for name, look in self.looks.items() if look.streams or look.asks]
+        names = [
+            name for name, look in self.looks.items() if not look.is_sheet and (look.streams or look.asks)
+        ]
         self._sources, self._row_of = (
             Sources(names, list(sheets.values())),
             {n: at for at, n in enumerate(names)},
@@ -122,7 +123,7 @@ class Plan:
 def _outcome(name: str, look: Look) -> FileOutcome:
     return FileOutcome(
         name=name,
-        status="labels" if look.is_sheet else "refused" if look.message else "ready",
+        status="refused" if look.message else "labels" if look.is_sheet else "ready",
         message=look.message,
         asks=look.asks,
         streams=look.streams,

@@ -64,6 +64,7 @@ class Sources:
             for source, words in columns.items()
             if not (_NO_LABELS.fullmatch(words) or words in NAMES[Use.CODE] or words in LIKELY_CODES)
         ]
+        unnamed.sort(key=lambda one: self.texts[one].count("") > len(self.texts[one]) / 10)
         parts = [source for source in self.texts if source.startswith("part:")]
         # A class is a word more often than a repeat's number is, and there are fewer of them than of fruit.
         parts.sort(key=lambda one: (all(map(str.isdecimal, self.texts[one])), self._count(one)))

@@ -44,6 +44,11 @@ def read_series(grid: Grid, options: FileOptions) -> Reading:
 def find_columns(grid: Grid, options: FileOptions) -> tuple[Table, list[Column], list[Column]]:
     """The table, its clocks and its channels."""
     block = tables.find_block(grid, options)
+    named = [column.heading for column in block.columns if column.heading]
+    is_data = named and all(map(tables.is_numeral, named)) and not tables.counts_up(named)
+    if is_data and not block.columns[0].heading and len(list(filter(None, tables.lines_above(block)))) > 1:
+        first = f"Row {block.row_numbers[0] - 1}, column {block.columns[0].letter}"
+        raise Refusal(f"{first} has no number.", field="file")
     columns = [
         column
         for column in block.columns

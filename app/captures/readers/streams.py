@@ -60,7 +60,10 @@ class StreamTable:
         self._runs, stated = _runs(channels), stated_uses(options.streams)
         self.uses = []
         for key, run in self._runs.items():
-            stream, successive = stated.get(key) or (_default_stream(run, among), key in _SUCCESSIVE_RUNS)
+            # Beside named columns, one without a name holds the row numbers.
+            is_nameless = len(run) == 1 < len(channels) and not run[0].heading.partition("[")[0].strip()
+            usual = "" if is_nameless else _default_stream(run, among)
+            stream, successive = stated.get(key) or (usual, key in _SUCCESSIVE_RUNS)
             first, last = (printable(series.name_of(column), 60) for column in (run[0], run[-1]))
             headings = first if len(run) == 1 else f"{first} … {last}"
             self.uses.append(

@@ -135,6 +135,7 @@ def test_bad_files_cost_the_rest_nothing_and_a_simulated_one_marks_the_study(adm
         "a_00.csv": (curve(7, "time,p1,p2,p3"), "3 channels, and most have 2"),
         "a_8.csv": (curve(8, "time,p1,p2") + b"\n0.5,1,", "cut short"),
         "a_9.csv": (curve(9, "time,other"), "lacks p"),
+        "b_9.csv": (curve(10, "time,p1,p2").replace(b"\n0.0,", b"\n,"), "Row 2, column A has no number"),
         "empty.csv": (b"", "empty"),
     }
     report, dataset, ours = imported(admin.api, files | {name: data for name, (data, _) in bad.items()})
@@ -143,6 +144,17 @@ def test_bad_files_cost_the_rest_nothing_and_a_simulated_one_marks_the_study(adm
     assert all(cause in refused[name] for name, (_, cause) in bad.items())
     assert (dataset["simulated"], [one["name"] for one in dataset["streams"]]) == (True, ["p"])
     assert ours["label"].tolist() == list("aabb")
+
+
+@pytest.mark.parametrize(
+    ("sheet", "field"), [("file;mass\na_1;1,234\nb_2;2,345", "decimal"), ("a,b\nc,d", "label")]
+)
+def test_other_labels_never_stand_in_for_a_sheet_that_could_not_be_read(admin, sheet, field):
+    files = [
+        ("files", one) for one in (curves("a_1.csv", "b_2.csv") | {"labels.csv": sheet.encode()}).items()
+    ]
+    reply = admin.api.post("/studies/import/files", files=files, data={"slug": unique("folder")})
+    assert [error["field"] for error in reply.json()["errors"]] == [field]
 
 
 @given(st.permutations(range(13)), st.booleans())
