@@ -11,6 +11,7 @@ import threading
 import time
 import zipfile
 from contextlib import contextmanager, suppress
+from itertools import product
 
 import httpx
 import numpy as np
@@ -92,17 +93,19 @@ def names_in(database, slug):
         }
 
 
-def addresses(names, lacking):
-    """From the routes, so that none is forgotten. One that needs what the study lacks is noted."""
-    paths = [
-        route.path for router in ROUTERS for route in router.routes if "GET" in getattr(route, "methods", ())
-    ]
-    for path in (path.replace(":path", "") for path in paths if not _NOT_WALKED.search(path)):
-        for query in _QUERIES.get(path.removeprefix("/api/v1"), [""]):
-            try:
-                yield f"{path}?{query}".format(**names).rstrip("?")
-            except KeyError:
-                lacking.add(path)
+def addresses(studies):
+    """From the routes, so that none is forgotten. A route that no study has a row for is named."""
+    routes = (
+        route for router in ROUTERS for route in router.routes if "GET" in getattr(route, "methods", ())
+    )
+    for path in (route.path.replace(":path", "") for route in routes if not _NOT_WALKED.search(route.path)):
+        found = []
+        for names, query in product(studies, _QUERIES.get(path.removeprefix("/api/v1"), [""])):
+            with suppress(KeyError):
+                found.append(f"{path}?{query}".format(**names).rstrip("?"))
+        if not found:
+            print(f"Not walked, as the lab has nothing to show there: {path}")
+        yield from dict.fromkeys(found)
 
 
 def deep_page(client, address, first):
@@ -126,9 +129,8 @@ def timed(client, address):
 
 
 def walk(database, client, words):
-    lacking, lines = set(), []
-    found = [address for slug in (LARGE, SMALL) for address in addresses(names_in(database, slug), lacking)]
-    for address in dict.fromkeys(found):
+    lines = []
+    for address in addresses([names_in(database, slug) for slug in (LARGE, SMALL)]):
         if words and not any(word in address for word in words):
             continue
         reply, figures = timed(client, address)
@@ -145,7 +147,6 @@ def walk(database, client, words):
     for p95, p50, first, address in sorted(lines, reverse=True):
         print(f"{p95:8.0f}{p50:8.0f}{first:8.0f}  {address}")
     print(f"{sum(line[0] <= TARGET_MS for line in lines)} of {len(lines)} are within {TARGET_MS} ms at p95.")
-    print("Not walked in a study that has no such thing:", *sorted(lacking))
 
 
 class Pipe(io.RawIOBase):
@@ -233,12 +234,16 @@ def floor(database):
 
 
 def download(client, address):
-    """Seconds to the first byte and to the last, and the MB."""
+    """Of the quicker of two tries: the seconds in all, those to the first byte, and the MB."""
+    return min(download_once(client, address) for _ in range(2))
+
+
+def download_once(client, address):
     began, first_s, size = time.perf_counter(), None, 0
     with client.stream("GET", address) as reply:
         for part in reply.raise_for_status().iter_raw():
             first_s, size = first_s or time.perf_counter() - began, size + len(part)
-    return first_s, time.perf_counter() - began, size / 1e6
+    return time.perf_counter() - began, first_s, size / 1e6
 
 
 @contextmanager
@@ -260,9 +265,9 @@ def downloads(lab, database, client):
     [web], dataset = lab.children("web"), names_in(database, LARGE)["dataset_id"]
     with floor(database) as bare:
         for kind in ("npz", "parquet"):
-            _, floor_s, floor_mb = download(bare, f"/?format={kind}")
+            floor_s, _, floor_mb = download(bare, f"/?format={kind}")
             with memory_samples(web) as samples_mb:
-                first_s, total_s, mb = download(client, f"/api/v1/datasets/{dataset}/download?format={kind}")
+                total_s, first_s, mb = download(client, f"/api/v1/datasets/{dataset}/download?format={kind}")
             print(
                 f"{kind}: first byte after {first_s:.2f} s; {mb:,.0f} MB in {total_s:.1f} s, which is "
                 f"{total_s / floor_s:.2f} × the floor ({floor_mb:,.0f} MB in {floor_s:.1f} s); "

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, literal_column, select
+from sqlalchemy import ColumnElement, Select, func, literal_column, select
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from app.core.call import Call
@@ -72,7 +71,13 @@ def due_statuses(fruit: Any, now: datetime) -> dict[str, ColumnElement[bool]]:
 def _page(
     study: OpenStudy, columns: Sequence[Any], wanted: FruitFilter, limit: int
 ) -> tuple[Sequence[Any], str | None]:
-    matching = partial(_conditions, study, wanted)
+    first = (
+        _first_match(study, wanted.search) if wanted.search and not (wanted.sort or wanted.cursor) else None
+    )
+
+    def matching(fruit: Any, now: datetime) -> list[ColumnElement[bool]]:
+        return _conditions(study, wanted, fruit, now) + ([fruit.id >= first] if first else [])
+
     return paging.page(study, columns, matching, limit=limit, cursor=wanted.cursor, sort=wanted.sort)
 
 
@@ -95,12 +100,26 @@ def _conditions(
     if wanted.action is not None:
         touched = select(EventRow.fruit_id).where(EventRow.action_id == wanted.action)
         # Unless told where they start, PostgreSQL reads all earlier fruit's events on its way to them.
-        first = select(func.min(touched.offset(0).subquery().c.fruit_id)).scalar_subquery()
+        first = _least(touched)
         found += [fruit.id >= first, fruit.id.in_(touched.where(EventRow.fruit_id >= first))]
     if wanted.search:
         found.append(fruit.code.icontains(wanted.search, autoescape=True))
         found += [_has_trigrams_of(wanted.search)] if fruit is Fruit else []
     return found
+
+
+def _first_match(study: OpenStudy, search: str) -> int | None:
+    """If it is late. For many matches, PostgreSQL reads the study from its start, wherever they begin."""
+    early = paging.in_id_order(study, select(Fruit.code)).limit(1000).subquery()
+    if study.call.db.scalar(select(early).where(early.c.code.icontains(search, autoescape=True)).limit(1)):
+        return None
+    matches = select(Fruit.id).where(Fruit.study_id == study.row.id, _has_trigrams_of(search))
+    return study.call.db.scalar(select(_least(matches)).limit(1))
+
+
+def _least(ids: Select[int]) -> ColumnElement[int]:
+    # OFFSET keeps PostgreSQL from going through all ids in order until one fits.
+    return select(func.min(ids.offset(0).subquery().c[0])).scalar_subquery()
 
 
 def _has_trigrams_of(search: str) -> ColumnElement[bool]:

@@ -80,8 +80,8 @@ def page(
     last = None if cursor is None else _read(cursor, sort, now)
     if sort is None and not matching(Fruit, now):
         # No change can move a fruit in this list.
-        query = select(*columns).where(Fruit.study_id == study.row.id, Fruit.id > (last.id if last else 0))
-        found = db.execute(query.order_by(Fruit.id).limit(limit + 1)).all()
+        query = in_id_order(study, select(*columns)).where(Fruit.id > (last.id if last else 0))
+        found = db.execute(query.limit(limit + 1)).all()
         return found[:limit], str(found[limit - 1].id) if found[limit:] else None
     if not (start := last and last.start):
         from_number, running = db.execute(_SNAPSHOT).one()
@@ -98,6 +98,11 @@ def page(
             following = _Cursor(id=shown.id, sort=sort, key=shown.sort_key, start=start)
             return rows[:limit], urlsafe_b64encode(following.model_dump_json().encode()).decode().rstrip("=")
     return rows, None
+
+
+def in_id_order(study: OpenStudy, query: Select[Any]) -> Select[Any]:
+    """With `=`, PostgreSQL may go by the ids alone, through all the fruit of earlier studies."""
+    return query.where(Fruit.study_id.between(study.row.id, study.row.id)).order_by(Fruit.study_id, Fruit.id)
 
 
 def forget_former_rows(connection: Connection) -> None:
@@ -148,7 +153,10 @@ def _parts(
     def without_key(fruit: Any, conditions: list[ColumnElement[bool]]) -> Select[Any, Any]:
         query = select(null().label("sort_key"), fruit.id.label("tie")).where(*conditions)
         query = query.where(key_of(fruit).is_(None)) if sort else query
-        return query.where(beyond(fruit.id, last.id)) if last and last.key is None else query
+        if last and last.key is None:
+            return query.where(beyond(fruit.id, last.id))
+        first = in_id_order(study, select(Fruit.id)).limit(1)
+        return query.where(fruit.id >= (study.call.db.scalar(first) or 0)) if fruit is Fruit else query
 
     if sort and not (last and last.key is None):
         yield [with_key(*source) for source in sources]

@@ -171,6 +171,12 @@ def test_former_rows_are_forgotten_when_old_or_from_another_server(study, change
     assert left == both[1:]
 
 
+def test_a_search_finds_matches_that_begin_late_in_a_study(study):
+    ok(study.post("numbering", count=1002))
+    assert [fruit["code"] for fruit in page(study, search="f100")["items"]] == ["F1000", "F1001", "F1002"]
+    assert [fruit["code"] for fruit in page(study, search="f1002")["items"]] == ["F1002"]
+
+
 def test_a_search_finds_what_a_plain_comparison_finds(study):
     rng = random.Random(0)
     codes = list(
