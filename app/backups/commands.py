@@ -1,6 +1,6 @@
-"""`fruitlab backup`, `restore` and `verify`, and the process that takes the daily backup."""
+"""`fruitlab backup`, `restore` and `verify`."""
 
-import os
+from argparse import Namespace
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -16,7 +16,13 @@ from app.runtime.schema import connected, migrated
 _FAULTS_SHOWN = 50
 
 
-def backup_to(data_dir: Path, path: Path) -> str:
+def run_command(arguments: Namespace) -> str:
+    if arguments.command == "verify":
+        return _verify(arguments.data_dir)
+    return (_back_up if arguments.command == "backup" else _restore)(arguments.data_dir, arguments.file)
+
+
+def _back_up(data_dir: Path, path: Path) -> str:
     """Of the lab as it is, which may have yet to be migrated."""
     require_lab(data_dir)
     with database_url(data_dir) as url, connected(url) as engine:
@@ -24,26 +30,19 @@ def backup_to(data_dir: Path, path: Path) -> str:
     return f"Saved the lab in {path} ({size_bytes / 1e6:,.1f} MB)."
 
 
-def restore_from(data_dir: Path, path: Path) -> str:
+def _restore(data_dir: Path, path: Path) -> str:
     with database_url(data_dir) as url, connected(url) as engine:
         manifest, found = restore(engine, path)
     done = f"Restored the lab as it was on {manifest.taken_at:%Y-%m-%d at %H:%M} UTC."
     return f"{done} {_verdict(found, f'{done} It already had these faults then:')}"
 
 
-def verify_lab(data_dir: Path) -> str:
+def _verify(data_dir: Path) -> str:
     require_lab(data_dir)
     with database_url(data_dir) as url:
         engine = migrated(url, Shelf.of(data_dir))
         with Session(engine.execution_options(isolation_level="REPEATABLE READ")) as db:
             return _verdict(verify(db), "The lab has faults. Restore a backup from before them.")
-
-
-def keep_backing_up(data_dir: Path) -> None:
-    shelf = Shelf.of(data_dir)
-    assert shelf
-    with connected(os.environ["DATABASE_URL"]) as engine:
-        shelf.keep_up(engine)
 
 
 def _verdict(found: Findings, bad_news: str) -> str:

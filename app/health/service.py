@@ -43,7 +43,7 @@ def health(call: Call) -> Health:
     call.actor.must_be(Role.ADMIN)
     call.actor.must_be_unlimited()
     db = call.db
-    jobs, workers = dict(db.execute(_JOBS).tuples().all()), db.execute(_WORKERS).scalar_one()
+    jobs, workers = {status: count for status, count in db.execute(_JOBS)}, db.execute(_WORKERS).scalar_one()
     backups = db.scalars(select(BackupTaken).order_by(BackupTaken.id.desc()).limit(_BACKUPS_SHOWN))
     return Health(
         warnings=warnings(call) + ["No worker is running, so no run or verdict goes ahead."] * (not workers),

@@ -9,13 +9,12 @@ from pydantic import ValidationError
 
 from app.accounts import credentials, users
 from app.accounts.schemas import NewUser
-from app.backups import commands as backups
 from app.backups.taking import Shelf
 from app.core.errors import Refusal
 from app.runtime import serving
 from app.runtime.cluster import Cluster, database_url
 from app.runtime.errors import StartupError
-from app.runtime.schema import migrated, transaction
+from app.runtime.schema import connected, migrated, transaction
 
 
 def run(arguments: Namespace) -> None:
@@ -33,14 +32,12 @@ def run(arguments: Namespace) -> None:
                 serve(os.environ["DATABASE_URL"], arguments.host, arguments.port)
             case "worker":
                 _work(arguments.data_dir, arguments.queue)
-            case "backup":
-                print(backups.backup_to(arguments.data_dir, arguments.file))
-            case "restore":
-                print(backups.restore_from(arguments.data_dir, arguments.file))
-            case "verify":
-                print(backups.verify_lab(arguments.data_dir))
+            case "backup" | "restore" | "verify":
+                from app.backups.commands import run_command
+
+                print(run_command(arguments))
             case "backups":
-                backups.keep_backing_up(arguments.data_dir)
+                _keep_backing_up(arguments.data_dir)
             case _:
                 print(_administer(arguments))
     except Refusal as refusal:
@@ -64,6 +61,13 @@ def _work(data_dir: Path, queue: str) -> None:
     with database_url(data_dir) as url:
         migrated(url, Shelf.of(data_dir)).dispose()
         work(url, queue)
+
+
+def _keep_backing_up(data_dir: Path) -> None:
+    shelf = Shelf.of(data_dir)
+    assert shelf
+    with connected(os.environ["DATABASE_URL"]) as engine:
+        shelf.keep_up(engine)
 
 
 def _administer(arguments: Namespace) -> str:
