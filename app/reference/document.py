@@ -15,7 +15,7 @@ from app.web.routing import ApiRoute
 JSON = "application/json"
 _SHAPE = "#/components/schemas/{model}"
 ERRORS = {
-    "400": "The body can't be parsed.",
+    "400": "The request can't be parsed.",
     "401": "There is no valid token.",
     "403": "A missing role, a token's scope, or blinding.",
     "404": "It does not exist, or is in a study that is closed to you.",
@@ -43,6 +43,8 @@ def document_of(app: FastAPI) -> JsonObject:
     components["responses"] = {
         f"Error{status}": {"description": meaning, "content": content} for status, meaning in ERRORS.items()
     }
+    # The HTTP server itself refuses what it can't parse, such as an address of over 64 KiB.
+    components["responses"]["Error400"]["content"] = content | {"text/plain": {}}
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}]
     for route in app.routes:

@@ -1,4 +1,4 @@
-"""A request for each call. The values fit the study that `fruitlab demo` makes."""
+"""A request for each call. They name the study and fruit that `fruitlab demo` makes."""
 
 from app.core.database import JsonObject
 from app.protocols.shipped import shipped
@@ -8,8 +8,8 @@ ISSUED_AT = "2027-01-15T08:30:00Z"
 
 _BY_NAME: JsonObject = {
     "slug": "citrus-demo",
-    "code": "F001",
-    "fruit": "F001",
+    "code": "M001",
+    "fruit": "M001",
     "step": "cut",
     "name": "maria",
     "reason": "The label was misread",
@@ -19,7 +19,7 @@ _BY_NAME: JsonObject = {
 }
 _BY_FORMAT = {"uuid": GRASP_ID, "date-time": ISSUED_AT}
 _BY_TYPE: JsonObject = {"integer": 1, "number": 1.5, "boolean": True, "object": {}}
-_TWO_FRUIT = {"fruit": ["F001", "F002"]}
+_TWO_FRUIT = {"fruit": ["M001", "M002"]}
 # By operation id: what a call needs beyond its required keys, or in place of the values above.
 PARAMETERS: dict[str, JsonObject] = {
     "import_bundle": {"slug": "from-elsewhere"},
@@ -30,6 +30,7 @@ PARAMETERS: dict[str, JsonObject] = {
 }
 BODIES: dict[str, JsonObject] = {
     "create_study": {"slug": "frost-2027", "name": "Mandarins after frost", "protocol": "citrus-frost"},
+    "import_folder": {"slug": "from-a-folder"},
     "amend_protocol": {"protocol": shipped()["citrus-frost"].model_dump(mode="json", exclude_none=True)},
     "register_fruit": {"code": "A-12", "mass_g": 182.4, "diameter_mm": 71},
     "register_many_fruit": {"code": "A-13", "mass_g": 176.1},
@@ -43,8 +44,8 @@ BODIES: dict[str, JsonObject] = {
     "add_note": _TWO_FRUIT | {"reason": "The peel is scratched"},
     "settle_label": {"label": "damaged", "reason": "Agreed from the photo"},
     "correct_entry": {"fields": {"mass_g": 184.2}},
-    "swap_fruit": {"other": "F002", "steps": ["cut"]},
-    "request_grasp": {"fruit": "F001"},
+    "swap_fruit": {"other": "M002", "steps": ["cut"]},
+    "request_grasp": {"fruit": "M001"},
     "prepare_repeat": {"reason": "The fruit slipped"},
     "start_run": {"models": ["auto", "transformer"], "splits": 10},
     "send_trial": {"simulated": True},

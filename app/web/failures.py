@@ -1,11 +1,12 @@
 """Turns a refusal into the REST error, or into the form's own page with the cause beside each field."""
 
+import json
 import logging
 from urllib.parse import unquote, urlsplit
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import Response
 from pydantic import Field
 from sqlalchemy.exc import InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -58,7 +59,9 @@ def answer(request: Request, refusal: Refusal) -> Response:
     if request.url.path.startswith(("/api/", "/healthz")):
         error = Error(detail=refusal.detail, errors=refusal.problems)
         challenge = {"WWW-Authenticate": "Bearer"} if isinstance(refusal, NotSignedIn) else None
-        return JSONResponse(error.model_dump(exclude_none=True), refusal.status, challenge)
+        # A message may quote the input, and JSON can carry half of an emoji, which UTF-8 can't.
+        body = json.dumps(error.model_dump(exclude_none=True), ensure_ascii=False).encode(errors="replace")
+        return Response(body, refusal.status, challenge, "application/json")
     if isinstance(refusal, NotSignedIn):
         wanted = with_query(request.url.path, dict(request.query_params)) if request.method == "GET" else "/"
         return redirect(request, with_query("/login", next=None if wanted == "/" else wanted))

@@ -19,11 +19,11 @@ def photo():
 def stock(lab, admin, *, trained=False, **options):
     """Gives the study, and a value that exists for each parameter of a path."""
     study, api = CitrusStudy(lab, admin, **options), admin.api
-    study.finish(*(f"F{number:03}" for number in range(1, 11, 2)))
-    study.finish(*(f"F{number:03}" for number in range(2, 11, 2)), group="frost")
+    study.finish(*(f"M{number:03}" for number in range(1, 11, 2)))
+    study.finish(*(f"M{number:03}" for number in range(2, 11, 2)), group="frost")
     study.grasp(None, reference=True)
-    study.register("F011")
-    fruit, grasp = study.fruit("F001"), ok(api.get(f"{study.url}/grasps?fruit=F001"))["items"][0]
+    study.register("M011")
+    fruit, grasp = study.fruit("M001"), ok(api.get(f"{study.url}/grasps?fruit=M001"))["items"][0]
     action = ok(api.post(f"/fruit/{fruit['id']}/photos", files={"file": photo()}))["action"]
     events = ok(api.get(f"/fruit/{fruit['id']}/events"))
     log = ok(api.post(f"{study.url}/chamber-logs?step=frost", files={"file": LOG}))["log"]
@@ -34,7 +34,7 @@ def stock(lab, admin, *, trained=False, **options):
     member = study.member("viewer")
     return study, {
         "slug": study.slug,
-        "code": "F001",
+        "code": "M001",
         "fruit_id": fruit["id"],
         "seq": 1,
         "sha256": events[-1]["data"]["sha256"],
@@ -73,5 +73,7 @@ def send_example(api, method, path, call, existing):
         ids = {"dataset", "run", "station"} & set(example if isinstance(example, dict) else ())
         sent["json"] = example | {name: existing[f"{name}_id"] for name in ids} if ids else example
     elif body:
-        sent["files"] = dict.fromkeys(body["example"], LOG)
+        uploads = body["example"].keys() & {"file", "files"}
+        sent["files"] = dict.fromkeys(uploads, LOG)
+        sent["data"] = {name: value for name, value in body["example"].items() if name not in uploads}
     return api.request(method, path.format_map(existing), params=query, **sent)

@@ -47,7 +47,7 @@ def test_a_read_only_token_reads_and_never_writes(lab, stocked):
 def test_a_token_for_one_study_reaches_nothing_else(lab, stocked):
     other, existing, calls = stocked
     own = CitrusStudy(lab, other.admin)
-    own.register("F001")
+    own.register("M001")
     narrow = token_of(lab, other.admin, access="write", studies=[own.slug])
     answers = {
         call["operationId"]: send_example(narrow, method, path, call, existing)

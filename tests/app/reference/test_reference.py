@@ -72,11 +72,11 @@ def test_the_commands_on_the_page_run_as_they_stand(lab, admin, study, open_tab,
             ["sh", "-c", command], env=os.environ | settings, cwd=tmp_path, capture_output=True, check=True
         ).stdout
 
-    study.ready_to_grasp("F001")
+    study.ready_to_grasp("M001")
     study.station.report()
     assert json.loads(run("request_grasp"))["status"] == "requested"
     assert json.loads(run("register_fruit"))["mass_g"] == 182.4
     assert json.loads(run("import_fruit"))["imported"] == 1
-    assert [one["code"] for one in every(study.api, f"{study.url}/fruit")] == ["F001", "A-12", "S1"]
+    assert [one["code"] for one in every(study.api, f"{study.url}/fruit")] == ["M001", "A-12", "S1"]
     run("download_labels")
     assert (tmp_path / f"{study.slug}-labels.pdf").read_bytes().startswith(b"%PDF")

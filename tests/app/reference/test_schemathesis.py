@@ -46,12 +46,11 @@ def aim(values, real, chance):
 
 
 def test_generated_requests_get_the_replies_that_the_document_promises(own_lab, monkeypatch):
-    # No predictor runs here, so a prediction that passes the checks would rightly end in 503.
     monkeypatch.setattr("app.verdicts.api._PATIENCE_S", 0)
     admin = own_lab.person("admin")
     _, existing = stock(own_lab, admin, trained=True)
     real = {name: [existing[f"{name}_id"]] for name in ("run", "dataset", "station")}
-    real |= {"fruit": ["F001", "F002", "F011"], "other": ["F003"], "group": ["control", "frost"]}
+    real |= {"fruit": ["M001", "M002", "M011"], "other": ["M003"], "group": ["control", "frost"]}
     real |= {
         "step": ["frost", "equilibration", "weighing", "grasp", "cut"],
         "model": ["auto"],
@@ -61,7 +60,8 @@ def test_generated_requests_get_the_replies_that_the_document_promises(own_lab, 
     in_path["name"] += ["predictions", "scores"]
     session = requests.Session()
     session.trust_env = False
-    schema = schemathesis.openapi.from_dict(ok(admin.api.get("/openapi.json")))
+    document = ok(admin.api.get("/openapi.json"))
+    schema = schemathesis.openapi.from_dict(document)
     faults, statuses = {}, {}
     operations = [result.ok() for result in schema.get_all_operations()]
     for operation in sorted(operations, key=lambda one: ["get", "post", "put", "delete"].index(one.method)):
@@ -73,10 +73,13 @@ def test_generated_requests_get_the_replies_that_the_document_promises(own_lab, 
             aim(case.path_parameters, in_path, chance)
             for values in (case.query, case.body):
                 aim(values, real, chance)
-            reply = case.call(own_lab.address, session, headers)
+            if isinstance(case.body, dict) and type(case.body.get("count")) is int:
+                case.body["count"] = min(case.body["count"], 20)  # Or the study grows by 50,000 fruit a call.
+            reply = case.call(own_lab.address, session, headers, timeout=60)
             statuses.setdefault(case.operation.label, set()).add(reply.status_code)
             try:
-                case.validate_response(reply, checks=CHECKS)
+                # No predictor runs here, so a sound request for a prediction rightly gets 503.
+                case.validate_response(reply, checks=CHECKS[b"No predictor" in reply.content :])
             except schemathesis.errors.FailureGroup as failure:
                 faults[case.operation.label] = failure.message[:1500]
 

@@ -121,3 +121,9 @@ def test_odd_text_in_any_input_is_never_a_server_error(lab, study):
                 if visitor.submit(page, button, sound | {name: text}).status >= 500:
                     crashes.append(f"{button} {name}={text[:30]!a}")
     assert crashes == []
+
+
+def test_an_error_can_quote_half_of_an_emoji(study):
+    body = json.dumps({"code": "A1", "mass_g": "1\ud83c"})
+    reply = study.api.post(f"{study.url}/fruit", content=body, headers={"content-type": "application/json"})
+    assert (reply.status_code, "1?" in reply.json()["detail"]) == (422, True)

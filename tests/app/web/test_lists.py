@@ -21,7 +21,7 @@ def stocked(shared_lab):
 @pytest.mark.parametrize(
     ("what", "count", "narrowed", "left"),
     [
-        ("grasps", 12, {"fruit": "f003", "status": "stored"}, 1),
+        ("grasps", 12, {"fruit": "m003", "status": "stored"}, 1),
         ("reference-grasps", 2, {"station": 0}, 0),
         ("runs", 2, {"dataset": 0}, 0),
         ("chamber-logs", 2, {"step": "storage"}, 1),
