@@ -16,7 +16,8 @@ _LEAST_FREE_BYTES = 2 * 2**30
 _BACKUPS_SHOWN = 10
 _WORKERS = text("SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - interval '20 s'")
 _JOBS = text(
-    "SELECT status::text, count(*) FROM procrastinate_jobs WHERE status IN ('todo', 'doing') GROUP BY 1"
+    "SELECT status::text, count(*) AS jobs FROM procrastinate_jobs "
+    "WHERE status IN ('todo', 'doing') GROUP BY 1"
 )
 
 
@@ -43,7 +44,7 @@ def health(call: Call) -> Health:
     call.actor.must_be(Role.ADMIN)
     call.actor.must_be_unlimited()
     db = call.db
-    jobs, workers = {status: count for status, count in db.execute(_JOBS)}, db.execute(_WORKERS).scalar_one()
+    jobs, workers = {row.status: row.jobs for row in db.execute(_JOBS)}, db.execute(_WORKERS).scalar_one()
     backups = db.scalars(select(BackupTaken).order_by(BackupTaken.id.desc()).limit(_BACKUPS_SHOWN))
     return Health(
         warnings=warnings(call) + ["No worker is running, so no run or verdict goes ahead."] * (not workers),
