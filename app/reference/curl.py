@@ -23,10 +23,10 @@ def command(origin: str, method: str, path: str, call: JsonObject, shapes: JsonO
     lines.append('-H "Authorization: Bearer $TOKEN"')
     if "*/*" in call["responses"].get("200", {}).get("content", {}):
         lines.append("--fail --remote-name --remote-header-name")
-    media_type, body = next(iter(call.get("requestBody", {}).get("content", {}).items()), ("", {}))
-    if media_type == JSON:
-        lines += [f"-H 'Content-Type: {JSON}'", f"-d {_quoted(body['example'])}"]
-    elif body:
+    for media_type, body in call.get("requestBody", {}).get("content", {}).items():
+        if media_type == JSON:
+            lines += [f"-H 'Content-Type: {JSON}'", f"-d {_quoted(body['example'])}"]
+            continue
         fields = shapes[shape_name(body["schema"])]["properties"]
         for name, value in body["example"].items():
             is_file = "contentMediaType" in fields[name].get("items", fields[name])

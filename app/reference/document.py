@@ -49,7 +49,7 @@ def document_of(app: FastAPI) -> JsonObject:
     document["security"] = [{"token": []}]
     for route in app.routes:
         if isinstance(route, ApiRoute):
-            [method] = route.methods or ()
+            [method] = list(route.methods or [])
             call = document["paths"][route.path_format][method.lower()]
             call["summary"] = call["summary"].capitalize()
             call["responses"] |= {

@@ -17,7 +17,7 @@ _FIRST = ["studies", "fruit", "trials", "datasets", "training"]
 def reference_page(request: Request, call: Caller) -> Response:
     document, origin = document_of(request.app), str(request.base_url).rstrip("/")
     shapes = document["components"]["schemas"]
-    topics = defaultdict(list, {tag: [] for tag in _FIRST})
+    topics: dict[str, list[object]] = defaultdict(list, {tag: [] for tag in _FIRST})
     for path, methods in document["paths"].items():
         for method, one in methods.items():
             topics[one["tags"][0]].append(

@@ -244,3 +244,14 @@ def test_a_row_loads_only_its_own_splits_arrays_and_older_runs_show_the_same(lab
     assert researcher.pages.get(f"{run}/rows/3").text == row_page
     assert "Deletion test" in researcher.pages.get(run).text
     assert table(researcher, run, "transfer")[0]["Rows"] == "22"
+
+
+def test_a_runs_rows_are_paged_and_filtered(lab, researcher):
+    rows = f"{trained(lab, researcher, series(), splits=2)}/rows"
+    whole = ok(researcher.api.get(rows))["items"]
+    assert [one["row"] for one in whole] == list(range(20))
+    assert every(researcher.api, rows, limit=7) == whole
+    tested = [one for one in whole if one["part"] == "test"]
+    assert every(researcher.api, rows, part="test", limit=1) == tested != []
+    assert every(researcher.api, rows, fruit="F03") == [whole[3]]
+    assert every(researcher.api, rows, cursor=19) == []
