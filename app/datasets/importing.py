@@ -111,7 +111,10 @@ def create_study(
     labels = {code: _shared_label(rows, gathered) for code, rows in rows_of.items()}
     attributes = {code: _shared_fields(gathered.fields, rows) for code, rows in rows_of.items()}
 
-    protocol = _protocol_for(gathered)
+    try:
+        protocol = _protocol_for(gathered)
+    except ValidationError as error:
+        raise Refusal.of_validation(error.errors()[:20]) from error
     new = NewStudy(
         slug=slug, name=name or slug, protocol=protocol, time_zone=time_zone, simulated=gathered.simulated
     )

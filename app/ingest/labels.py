@@ -50,7 +50,7 @@ class FileFinder:
             if fitting := [name for name in found if not shorter or _endings(name)[0] == ending]:
                 return fitting
         # The sheet and the browser may start at different folders, as long as the nearest one agrees.
-        return next((found for one in endings[:-1] if (found := self._by_ending.get(one))), [])
+        return next(filter(None, map(self._by_ending.get, endings[:-1])), [])
 
 
 class LabelSheet:

@@ -20,7 +20,10 @@ _PAGE = "/studies/import/files"
 
 @router.get(_PAGE)
 def folder_page(request: Request, call: Caller, shown: Annotated[FolderDraft, Query()]) -> Response:
-    report = importing.plan(call, importing.dropped(call), shown).report()
+    folder = importing.dropped(call)
+    # The address may outlive the files that its choices were about.
+    shown = shown if folder.names else FolderDraft()
+    report = importing.plan(call, folder, shown).report()
     return render(
         request,
         "ingest/folder.html",

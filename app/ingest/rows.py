@@ -23,7 +23,7 @@ from ml.signals import Sample, Signal
 class Row:
     fruit: str
     signals: Sample
-    position: float | str
+    position: float | str | None
     captured_at: datetime | None
     values: Mapping[str, Any]
     details: JsonObject
@@ -47,7 +47,7 @@ def of_bundle(bundle: Bundle, target: str) -> Iterator[Row]:
     for row, (code, sample) in enumerate(zip(codes_in(bundle), bundle.samples(), strict=True)):
         values = fields_of(table.fields, row) | ({target: table.label[row]} if table.label else {})
         details = mark | ({"split": table.split[row]} if table.split else {})
-        yield Row(code, sample, values.pop("position", 1), captured_at(table, row), values, details)
+        yield Row(code, sample, values.pop("position", None), captured_at(table, row), values, details)
 
 
 def _signal(name: str, raw: RawStream) -> Signal:

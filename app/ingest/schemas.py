@@ -23,7 +23,7 @@ class Sending(Input):
 class RecordedTrial(Input):
     fruit: Code
     streams: dict[Code, RawStream] = Field(min_length=1, max_length=64)
-    position: int = Field(default=1, ge=1, le=24)
+    position: int | None = Field(default=None, ge=1, le=24, description="Needed if its step has several.")
     captured_at: datetime | None = Field(default=None, description="Without an offset, in the study's zone.")
     fields: dict[Code, float | Line] = Field(default={}, max_length=256, description="Of this trial alone.")
     simulated: bool = False

@@ -145,8 +145,9 @@ class _Receiver:
             if not (signals := {name: row.signals[name] for name in step.streams if name in row.signals}):
                 continue
             _require_kind(step, signals)
-            if not (position := names.position_of(stated := show_value(row.position), step)):
-                raise Refusal(f"“{stated:.20}” is no position from 1 to {step.positions}.", field="position")
+            stated = "1" if row.position is None and step.positions == 1 else show_value(row.position)
+            if not (position := names.position_of(stated, step)):
+                raise Refusal(f"Give its position as a number from 1 to {step.positions}.", field="position")
             first = next(iter(signals.values()))
             facts = row.details | ({} if first.wavelength_nm is None else {"quantity": self.quantity})
             reading = Reading(first, facts=facts, code=row.fruit, values=dict(row.values))

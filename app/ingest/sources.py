@@ -1,7 +1,7 @@
 """Where a file's fruit and label can come from, and which of these a folder most likely means."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -49,9 +49,11 @@ class Sources:
         return self.texts[source]
 
     def labels(self, source: str) -> Sequence[str | float]:
-        """A few whole numbers that repeat are classes."""
-        texts = self.of(source, "label")
-        cells = self.cells[source.removeprefix(SHEET)] if source.startswith(SHEET) else texts
+        """A few whole numbers that repeat are classes. `Soft` and `soft` are one, as it is mostly spelt."""
+        typed = [text.strip() for text in self.of(source, "label")]
+        spellings = {text.casefold(): text for text, _ in reversed(Counter(typed).most_common())}
+        texts = [spellings[text.casefold()] for text in typed]
+        cells = self.cells[source.removeprefix(SHEET)] if source.startswith(SHEET) else []
         numbers = [cell for cell in cells if isinstance(cell, float)]
         are_few = len(set(numbers)) <= min(_MOST_NUMBERED_CLASSES, len(numbers) / 2)
         return texts if are_few and all(number.is_integer() for number in numbers) else cells

@@ -93,7 +93,11 @@ def test_the_squeezes_join_their_sheet_and_two_spellings_make_one_stream(admin, 
             "F1 F1 F2 F3",
             "firm firm firm soft",
         ),
-        (["firm-1.csv", "firm-2.csv", "soft-1.csv"], "firm-1 firm-2 soft-1", "firm firm soft"),
+        (
+            ["Firm-1.csv", "firm-2.csv", "firm-3.csv", "soft-1.csv"],
+            "Firm-1 firm-2 firm-3 soft-1",
+            "firm firm firm soft",
+        ),
     ],
 )
 def test_the_names_tell_fruit_and_label_and_repeats_stay_one_fruit(names, fruit, labels):

@@ -165,9 +165,12 @@ def test_a_row_with_streams_of_several_steps_gives_a_trial_of_each(lab, admin):
     assert places == [("photo", 3), ("spectrum", 3), ("photo", 1), ("spectrum", 1)]
     photo = {"fruit": "T1", "position": 3, "streams": {"image": {"values": arrays["image"][0].tolist()}}}
     assert ok(send(study, photo))["known"] == 1
+    assert faults(send(study, photo | {"position": None})) == [(1, "position")]
     photo["streams"]["image"]["values"][0][0][0] = 256
     assert faults(send(study, photo)) == [(1, "streams.image")]
-    other_grid = npz(fruit=["T1"], spectrum=[[0.5, 0.4, 0.3]], spectrum_wavelength_nm=[400, 500, 700])
+    other_grid = npz(
+        fruit=["T1"], field_position=[2], spectrum=[[0.5, 0.4, 0.3]], spectrum_wavelength_nm=[400, 500, 700]
+    )
     assert "not those of the study's earlier spectra" in send(study, other_grid, quantity="ratio").text
 
 
