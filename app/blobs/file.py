@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from app.blobs.store import PART_BYTES, read_binary
 
-_BLOCK_BYTES = PART_BYTES // 8
+_BLOCK_BYTES = PART_BYTES // 16
 # A bundle's arrays are read side by side, each at its own place.
-_BLOCKS_KEPT = 24
+_BLOCKS_KEPT = 16
 _BLOCK = "SELECT sha256, substring(data FROM %s FOR %s) FROM blob_part WHERE sha256 = %s AND number = %s"
 
 

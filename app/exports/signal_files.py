@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pyarrow import csv
 
+from app.exports import arrow
 from ml.signals import Signal
 
 
@@ -37,8 +38,6 @@ def image_file(signal: Signal) -> tuple[str, bytes]:
 
 
 def _csv(columns: Mapping[str, NDArray[Any]]) -> bytes:
-    widened = {
-        name: one.astype(np.float32) if one.dtype == np.float16 else one for name, one in columns.items()
-    }
-    csv.write_csv(pa.table(widened), file := io.BytesIO(), csv.WriteOptions(include_header=False))
+    table = pa.table({name: arrow.numbers(values) for name, values in columns.items()})
+    csv.write_csv(table, file := io.BytesIO(), csv.WriteOptions(include_header=False))
     return file.getvalue()

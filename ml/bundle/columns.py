@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,7 @@ _KINDS = {
     "captured_unix_s": ("iuf", "numbers"),
 }
 _LARGEST_EXACT_FLOAT = 2**53
+_VALUES_AT_A_TIME = 4096
 
 
 def check_column_headers(members: Mapping[str, Member], *, needs_label: bool) -> int:
@@ -50,7 +51,7 @@ def check_column_headers(members: Mapping[str, Member], *, needs_label: bool) ->
     return rows
 
 
-def read_table(members: Mapping[str, Member]) -> Table:
+def read_table(members: Mapping[str, Member], *, is_ours: bool) -> Table:
     # First, because a newer format may have other rules for the rest.
     meta = _meta(members["meta"]) if "meta" in members else {}
     label, split, captured = members.get("label"), members.get("split"), members.get("captured_unix_s")
@@ -66,7 +67,8 @@ def read_table(members: Mapping[str, Member]) -> Table:
         },
         meta=meta,
     )
-    check_table(table if label else replace(table, label=table.fruit))
+    if not is_ours:
+        check_table(table if label else replace(table, label=table.fruit))
     return table
 
 
@@ -80,7 +82,7 @@ def _field(member: Member) -> Column:
 
 
 def _numbers(member: Member) -> list[float]:
-    return [float(value) for value in member.read().tolist()]
+    return _listed(member.read(), float)
 
 
 def _texts(member: Member) -> list[str]:
@@ -88,9 +90,19 @@ def _texts(member: Member) -> list[str]:
     if values.dtype.kind == "U" and values.view(np.uint32).max() > sys.maxunicode:
         raise BundleError(member.key, "holds text that is not Unicode.")
     try:
-        return [value.decode() if isinstance(value, bytes) else str(value) for value in values.tolist()]
+        return _listed(values, bytes.decode if values.dtype.kind == "S" else str)
     except UnicodeDecodeError as error:
         raise BundleError(member.key, "holds bytes that are not UTF-8 text.") from error
+
+
+def _listed(values: NDArray[Any], convert: Callable[[Any], Any]) -> list[Any]:
+    """Equal values share one object, as most columns have few."""
+    converted: dict[Any, Any] = {}
+    return [
+        converted[value] if value in converted else converted.setdefault(value, convert(value))
+        for start in range(0, len(values), _VALUES_AT_A_TIME)
+        for value in values[start : start + _VALUES_AT_A_TIME].tolist()
+    ]
 
 
 def _meta(member: Member) -> dict[str, Any]:

@@ -61,7 +61,7 @@ class Bundle:
 def open_bundle(file: BinaryIO, *, is_ours: bool = False, needs_label: bool = True) -> Iterator[Bundle]:
     """Check all of a bundle but its signals' values. `file` must be seekable, and is left open.
 
-    One that `is_ours` had its times checked when it was written, and opens without reading them all.
+    One that `is_ours` was checked when it was written, and opens sooner.
     Unless it `needs_label`, the table's `label` may be empty.
     """
     with open_members(file) as members:
@@ -69,7 +69,7 @@ def open_bundle(file: BinaryIO, *, is_ours: bool = False, needs_label: bool = Tr
         rows = check_column_headers(columns, needs_label=needs_label)
         layouts = find_layouts({key: members[key] for key in members if key not in columns}, rows)
         _load_sizes(layouts, rows)
-        table = read_table(columns)
+        table = read_table(columns, is_ours=is_ours)
         layouts = [layout for layout in layouts if layout.present.any()]
         for layout in layouts:
             layout.load_axis(is_ours=is_ours)
