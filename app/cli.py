@@ -1,7 +1,6 @@
 """The `fruitlab` command. Each subcommand imports what it needs, so a bench PC can lack the rest."""
 
 import argparse
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from app.runtime import logs
 from app.runtime.errors import StartupError
 
 # Workers run side by side, each on one core, which also makes their numbers repeatable.
@@ -29,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["station"]:
         from devices.station.cli import main as station
 
-        return station(words[1:])
+        return station(words[1:], lambda state_dir: logs.to_disk(state_dir / "logs", "station"))
     arguments = _parser().parse_args(words)
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    _start_logs(arguments)
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
     try:
         if find_spec("fastapi") is None:
@@ -52,6 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _start_logs(arguments: argparse.Namespace) -> None:
+    logs.to_terminal()
+    if arguments.command in ("serve", "demo", "web", "worker", "backups"):
+        # The children of `serve` inherit it.
+        folder = os.environ.setdefault(logs.FOLDER_VARIABLE, str(arguments.data_dir / "logs"))
+        logs.to_disk(Path(folder), getattr(arguments, "queue", arguments.command))
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -61,4 +61,5 @@ def change_user(call: Caller, user_id: Id, change: UserChange) -> UserView:
 
 @router.post("/users/{user_id}/link")
 def reset_password(call: Caller, user_id: Id) -> InvitedUser:
+    """Ends the user's password and sessions, but not their tokens."""
     return users.reset_password(call, user_id)

@@ -41,3 +41,13 @@ class Credential(Base):
     # Null opens every study of its user, later ones too.
     study_ids: Mapped[list[int] | None]
     last_used_at: Mapped[datetime | None]
+
+
+class WrongGuess(Base):
+    """A wrong password or link, once for each name or address that it counts against."""
+
+    __tablename__ = "wrong_guess"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(index=True)
+    at: Mapped[datetime]

@@ -2,9 +2,9 @@
 
 from fastapi import Request, Response
 
-from app.accounts import credentials, passwords
+from app.accounts import passwords
+from app.accounts.browsers import address_of, marks_of, signed_in
 from app.accounts.schemas import Login, Welcome
-from app.web import identity
 from app.web.forms import Form, local_path
 from app.web.rendering import redirect, render
 from app.web.routing import Visitor, open_router
@@ -19,22 +19,17 @@ async def login_page(request: Request, next: str = "/") -> Response:
 
 @router.post("/login")
 def sign_in(request: Request, work: Visitor, form: Form) -> Response:
-    return _signed_in(request, passwords.sign_in(work, form.parse(Login)), local_path(form.text("next")))
+    user = passwords.sign_in(work, form.parse(Login), address_of(request), marks_of(request))
+    return signed_in(request, work, user, redirect(request, local_path(form.text("next"))))
 
 
 @router.get("/welcome/{secret}")
 def welcome_page(request: Request, work: Visitor, secret: str) -> Response:
-    return render(request, "accounts/welcome.html", user=passwords.invited_user(work, secret))
+    user = passwords.invited_user(work, secret, address_of(request))
+    return render(request, "accounts/welcome.html", user=user)
 
 
 @router.post("/welcome/{secret}")
 def accept_link(request: Request, work: Visitor, form: Form, secret: str) -> Response:
-    return _signed_in(request, passwords.accept_link(work, secret, form.parse(Welcome)), "/")
-
-
-def _signed_in(request: Request, session: str, address: str) -> Response:
-    response = redirect(request, address)
-    identity.set_cookie(
-        request, response, identity.SESSION, session, credentials.LIFETIMES["session"].total_seconds()
-    )
-    return response
+    user = passwords.accept_link(work, secret, form.parse(Welcome), address_of(request))
+    return signed_in(request, work, user, redirect(request, "/"))

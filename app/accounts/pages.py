@@ -1,7 +1,8 @@
 from fastapi import Request, Response
 
-from app.accounts import credentials, tokens, users
-from app.accounts.schemas import InvitedUser, NewToken, NewUser, UserChange, UserFilter
+from app.accounts import credentials, passwords, tokens, users
+from app.accounts.browsers import signed_in
+from app.accounts.schemas import InvitedUser, NewToken, NewUser, PasswordChange, UserChange, UserFilter
 from app.core.call import Call, Role
 from app.core.schema import Paging
 from app.core.text import Id
@@ -19,6 +20,17 @@ router = page_router()
 def sign_out(request: Request, call: Caller) -> Response:
     credentials.revoke(call, identity.cookie(request, identity.SESSION))
     return redirect(request, "/login", "You are signed out.")
+
+
+@router.get("/password")
+async def password_page(request: Request) -> Response:
+    return render(request, "accounts/password.html")
+
+
+@router.post("/password")
+def change_password(request: Request, call: Caller, form: Form) -> Response:
+    user = passwords.change_own(call, form.parse(PasswordChange))
+    return signed_in(request, call, user, redirect(request, "/", "Your password is changed."))
 
 
 @router.get("/tokens")

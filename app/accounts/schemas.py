@@ -9,6 +9,8 @@ from app.core.text import Code, Line, storable
 
 Password = Annotated[str, Field(min_length=10, max_length=200), AfterValidator(storable)]
 
+TypedPassword = Annotated[str, Field(max_length=200), AfterValidator(storable)]
+
 
 class NewUser(Input):
     name: Code
@@ -40,7 +42,12 @@ class InvitedUser(UserView, HoldsSecret):
 
 class Login(Input):
     name: Code
-    password: Annotated[str, Field(max_length=200), AfterValidator(storable)]
+    password: TypedPassword
+
+
+class PasswordChange(Input):
+    current: TypedPassword
+    password: Password
 
 
 class Welcome(Input):

@@ -40,7 +40,11 @@ def invite(call: Call, new: NewUser) -> InvitedUser:
 
 
 def reset_password(call: Call, user_id: int) -> InvitedUser:
-    return _with_link(call, _managed_user(call, user_id))
+    """The old password and the sessions end at once, since someone else may have them."""
+    user = _managed_user(call, user_id)
+    user.password_hash = None
+    credentials.revoke_all(call, "session", user.id)
+    return _with_link(call, user)
 
 
 def change(call: Call, user_id: int, change: UserChange) -> User:
@@ -48,6 +52,9 @@ def change(call: Call, user_id: int, change: UserChange) -> User:
     if user.id == call.actor.id and not (change.active and Role.ADMIN in change.roles):
         raise Refusal("You can't take away your own admin access. Ask another admin.", field="roles")
     user.roles, user.active = _role_names(change.roles), change.active
+    if not user.active:
+        # Or they would work again when the user is let back in.
+        credentials.revoke_all(call, "session", user.id)
     return user
 
 

@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy import select
+from starlette.types import ASGIApp
 
 from app.core.call import Clock, system_clock
 from app.core.database import connect
@@ -17,6 +18,7 @@ from app.live.hub import Hub
 from app.web import failures
 from app.web.headers import SecurityHeaders
 from app.web.lab import Lab
+from app.web.request_log import RequestLog
 from app.web.routers import ROUTERS
 from app.web.routing import Visitor, open_router
 
@@ -29,6 +31,12 @@ def healthz(work: Visitor) -> dict[str, str]:
     return {"status": "ok"}
 
 
+class _LoggedApp(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        # `add_middleware` would put it inside the layer that answers a fault.
+        return RequestLog(super().build_middleware_stack())
+
+
 def create_app(database_url: str, clock: Clock = system_clock) -> FastAPI:
     lab = Lab(connect(database_url), Hub(database_url), clock)
 
@@ -39,7 +47,7 @@ def create_app(database_url: str, clock: Clock = system_clock) -> FastAPI:
         lab.engine.dispose()
 
     # FastAPI's own schema and docs routes would be open to anyone.
-    app = FastAPI(title="fruitlab", version=version("fruitlab"), openapi_url=None, lifespan=lifespan)
+    app = _LoggedApp(title="fruitlab", version=version("fruitlab"), openapi_url=None, lifespan=lifespan)
     app.state.lab = lab
     # `include_router` would build each route a second time, and ask router after router at every request.
     app.router.routes.extend(route for router in (health, *ROUTERS) for route in router.routes)
@@ -58,7 +66,7 @@ def serve(database_url: str, host: str, port: int) -> None:
         app,
         host=host,
         port=port,
-        log_level="warning",
+        log_config=None,
         # One-time links are in the path, and must not reach a log.
         access_log=False,
         server_header=False,

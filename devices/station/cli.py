@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _WAKE_S = 0.2
 _END_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str], keep_log_in: Callable[[Path], None] = lambda state_dir: None) -> int:
     parser = argparse.ArgumentParser(
         prog="fruitlab station", description="Runs the devices and watches the folders of one bench."
     )
@@ -52,6 +52,7 @@ def main(argv: list[str]) -> int:
                 release(rig, config.state_dir)
                 print("The gripper is open.")
             else:
+                keep_log_in(config.state_dir)
                 _run(rig, config)
     except KeyboardInterrupt:
         return 130 if arguments.action else 0
