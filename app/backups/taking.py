@@ -1,6 +1,8 @@
 """Takes a backup and notes it: on request, each day, and before a migration."""
 
+import errno
 import logging
+import shutil
 import time
 import zlib
 from contextlib import suppress
@@ -8,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sqlalchemy import Engine, exists, insert, inspect, select
+from sqlalchemy import Engine, exists, func, insert, inspect, select
 
 from app.accounts.models import User
 from app.backups.archive import write_backup
@@ -22,7 +24,9 @@ log = logging.getLogger(__name__)
 
 EVERY = timedelta(days=1)
 _LOOK_EVERY_S = 60
-_RETRY_AFTER_S = 1800
+_RETRY_AFTER_S, _OUTAGE_RETRY_AFTER_S = 1800, 3
+# PostgreSQL's log alone may grow to this between two checkpoints.
+_RESERVE_BYTES = 2**30
 _DAYS_KEPT, _WEEKS_KEPT, _UPGRADES_KEPT = 3, 4, 3
 _STAMP = "%Y%m%dT%H%M%SZ"
 _CHOICE_FILE = "backup-folder"
@@ -33,6 +37,8 @@ def back_up(engine: Engine, path: Path, disk: Path | None) -> int:
     noted = {"at": system_clock(), "path": str(path), "shares_disk": False}
     try:
         noted["shares_disk"] = bool(disk and disk.stat().st_dev == path.parent.stat().st_dev)
+        if noted["shares_disk"]:
+            _require_room(engine, path.parent)
         write_backup(engine, path)
         noted["size_bytes"] = size_bytes = path.stat().st_size
     except OSError as error:
@@ -44,6 +50,18 @@ def back_up(engine: Engine, path: Path, disk: Path | None) -> int:
             with engine.begin() as connection:
                 connection.execute(insert(BackupTaken), noted)
     return size_bytes
+
+
+def _require_room(engine: Engine, folder: Path) -> None:
+    """A backup must not be what fills the database's disk. It is at most about the database's size."""
+    with engine.connect() as connection:
+        size_bytes = connection.execute(select(func.pg_database_size(func.current_database()))).scalar_one()
+    if (free_bytes := shutil.disk_usage(folder).free) < size_bytes + _RESERVE_BYTES:
+        raise OSError(
+            errno.ENOSPC,
+            f"it could fill the database's disk, which has {free_bytes / 1e6:,.0f} MB free and needs "
+            f"{(size_bytes + _RESERVE_BYTES) / 1e6:,.0f}. Make room, or back up to another disk",
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +110,9 @@ class Shelf:
                 time.sleep(_RETRY_AFTER_S)
             except DATABASE_OUTAGES:
                 log.warning("The database is away, so the backup waits.")
-            time.sleep(_LOOK_EVERY_S)
+                time.sleep(_OUTAGE_RETRY_AFTER_S)
+            else:
+                time.sleep(_LOOK_EVERY_S)
 
     def _add(self, engine: Engine, kind: str, now: datetime | None = None) -> None:
         for interrupted in self.folder.glob(f"{self.prefix}-{kind}-*.part"):

@@ -74,3 +74,7 @@ class TooLarge(Refusal):
 
 class Unavailable(Refusal):
     status = 503
+
+
+class NoRoom(Refusal):
+    status = 507

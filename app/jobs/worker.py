@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from procrastinate import App, PsycopgConnector, RetryStrategy
+from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from sqlalchemy import Engine
 
-from app.core.database import DATABASE_OUTAGES, connect, libpq_url
+from app.core.database import connect, libpq_url
+from app.jobs.attempts import through_outages
 from app.jobs.queue import VERDICTS, Task
+from app.runtime import logs
 from app.verdicts.service import warm_up_all
 
 _HEARTBEAT_S = 3
@@ -23,9 +25,7 @@ def work(database_url: str, queue: str) -> None:
     engine = connect(database_url)
     jobs = App(connector=PsycopgConnector(conninfo=libpq_url(database_url), min_size=1, max_size=2))
     for task in Task:
-        jobs.task(name=task.name, retry=RetryStrategy(wait=5, retry_exceptions=DATABASE_OUTAGES))(
-            _runner(task, engine)
-        )
+        jobs.task(name=task.name)(_runner(task, engine))
     if queue == VERDICTS:
         warm_up_all(engine)
     # A job can't be paused, and is safe to do again, so there is nothing to wait for.
@@ -38,7 +38,10 @@ def work(database_url: str, queue: str) -> None:
 def _runner(task: Task, engine: Engine) -> Callable[[int], None]:
     def run(row_id: int) -> None:
         # Imported only now, so a lab that does not train never spends memory on the libraries for it.
-        pkgutil.resolve_name(task.function)(engine, row_id)
+        function = pkgutil.resolve_name(task.function)
+        # The queue's own retry is a write, which the same outage would lose, and the job with it.
+        with logs.job(task.name, row_id):
+            through_outages(lambda: function(engine, row_id))
 
     return run
 

@@ -13,6 +13,8 @@ from app.live.news import CHANNEL
 
 log = logging.getLogger(__name__)
 _BACKLOG = 64
+# What every subscriber gets when the hub loses the database and when it is back, as notices are missed.
+MISSED = ""
 
 
 class Hub:
@@ -42,21 +44,28 @@ class Hub:
             del self._subscribers[queue]
 
     def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
+        was_away = False
         while not self._stopping.is_set():
             try:
                 with psycopg.connect(self._database_url, autocommit=True, connect_timeout=5) as connection:
                     connection.execute(f"LISTEN {CHANNEL}")
+                    if was_away:
+                        loop.call_soon_threadsafe(self._deliver, MISSED)
+                    was_away = False
                     while not self._stopping.is_set():
                         for notice in connection.notifies(timeout=0.25):
                             loop.call_soon_threadsafe(self._deliver, notice.payload)
             except psycopg.OperationalError:
-                log.warning("Live updates lost the database, and will reconnect.")
+                if not was_away:
+                    log.warning("Live updates lost the database, and will reconnect.")
+                    loop.call_soon_threadsafe(self._deliver, MISSED)
+                was_away = True
                 self._stopping.wait(1)
 
     def _deliver(self, payload: str) -> None:
         topic, _, message = payload.partition(" ")
         for queue, topics in self._subscribers.items():
-            if topic in topics:
+            if topic in topics or payload == MISSED:
                 # A reader that has fallen behind loses news, and holds up nobody.
                 with suppress(asyncio.QueueFull):
                     queue.put_nowait(message)

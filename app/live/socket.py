@@ -8,9 +8,11 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, WebSocketExceptio
 from starlette.concurrency import run_in_threadpool
 
 from app.core.call import Call
+from app.core.database import DATABASE_OUTAGES
 from app.core.errors import Refusal
 from app.core.text import Code
 from app.live import news
+from app.live.hub import MISSED
 from app.studies.access import open_study
 from app.web import identity
 from app.web.lab import lab_of
@@ -37,17 +39,21 @@ async def study_news(socket: WebSocket, slug: Code) -> None:
 
 
 def _admit(socket: WebSocket, slug: str) -> int:
-    with lab_of(socket).transaction() as work:
-        try:
+    try:
+        with lab_of(socket).transaction() as work:
             return open_study(Call(work.db, work.now, identity.session_user(work, socket)), slug).row.id
-        except Refusal as refusal:
-            raise WebSocketException(status.WS_1008_POLICY_VIOLATION) from refusal
+    except Refusal as refusal:
+        raise WebSocketException(status.WS_1008_POLICY_VIOLATION) from refusal
+    except DATABASE_OUTAGES as outage:
+        raise WebSocketException(status.WS_1013_TRY_AGAIN_LATER) from outage
 
 
 async def _forward(queue: asyncio.Queue[str], socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
-        while True:
-            await socket.send_text(await queue.get())
+        while (message := await queue.get()) != MISSED:
+            await socket.send_text(message)
+        # The page connects again, and then fetches all that is live.
+        await socket.close(status.WS_1012_SERVICE_RESTART)
 
 
 async def _closes_soon(socket: WebSocket) -> bool:

@@ -23,6 +23,7 @@ ERRORS = {
     "413": "The request is over a limit.",
     "422": "Bad input, or an impossible step.",
     "503": "The database or the predictor is away.",
+    "507": "A disk of the server is full.",
 }
 _KEY = {
     "name": HEADER,

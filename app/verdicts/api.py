@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from app.core.errors import NotFound, Refusal, Unavailable
 from app.core.text import Code, Id
 from app.live import news
+from app.live.hub import MISSED
 from app.studies.access import open_owner, open_study
 from app.trials.models import Trial
 from app.verdicts import service
@@ -49,7 +50,7 @@ async def predict(request: Request, call: Caller, run_id: Id, new: NewPrediction
     with lab_of(request).hub.subscribe(news.PREDICTIONS) as answers, suppress(TimeoutError):
         asked = await run_in_threadpool(committing(service.ask), call=call, run_id=run_id, new=new)
         async with asyncio.timeout(_PATIENCE_S):
-            while orjson.loads(await answers.get())["id"] != asked:
+            while (answer := await answers.get()) != MISSED and orjson.loads(answer)["id"] != asked:
                 pass
     verdict = await run_in_threadpool(committing(service.collect), call=call, prediction_id=asked)
     if verdict is None:

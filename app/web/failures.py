@@ -14,8 +14,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from app.core.database import DATABASE_OUTAGES
-from app.core.errors import NotSignedIn, Problem, Refusal, Unavailable
+from app.core.errors import NoRoom, NotSignedIn, Problem, Refusal, Unavailable
 from app.core.schema import Output
+from app.runtime import logs
+from app.runtime.disk import data_disk_is_full, lack_of_room
 from app.studies.access import Blinded
 from app.web.forms import TypedForm, local_path
 from app.web.headers import SECURITY_HEADERS
@@ -74,6 +76,9 @@ def answer(request: Request, refusal: Refusal) -> Response:
 
 
 def _as_refusal(error: Exception) -> Refusal:
+    if cause := lack_of_room(error):
+        log.error("%s", cause)
+        return NoRoom(f"{cause} Nothing of this was saved. Ask an admin to make room, then try again.")
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
@@ -83,12 +88,16 @@ def _as_refusal(error: Exception) -> Refusal:
         refusal.status = error.status_code
     elif isinstance(error, _DATABASE_FAILURES):
         log.error("The database failed: %s", str(error).splitlines()[0])
-        refusal = Unavailable(
-            "The database could not do this just now. Check whether it was saved, then try again."
-        )
+        advice = "Check whether it was saved, then try again."
+        if data_disk_is_full():
+            return NoRoom(
+                f"The database's disk is full, and this must wait until an admin makes room. {advice}"
+            )
+        refusal = Unavailable(f"The database could not do this just now. {advice}")
     else:
         refusal = Refusal(
-            "fruitlab ran into a fault of its own, and saved nothing. The server's log has the cause."
+            "fruitlab ran into a fault of its own, and saved nothing. "
+            f"The server's log has the cause, under the request id {logs.at_hand.get()['request_id']}."
         )
         refusal.status = 500
     return refusal
