@@ -1,9 +1,13 @@
 """A study with one of everything, for tests that walk all the calls."""
 
 import io
+import re
 
 from PIL import Image
 
+from app.demo.tomato import files_of
+from devices.simulators.tomato import Tomato
+from tests.support.captures import FileStudy
 from tests.support.jobs import work_off
 from tests.support.lab import ok
 from tests.support.study import CitrusStudy
@@ -52,6 +56,28 @@ def stock(lab, admin, *, trained=False, **options):
     }
 
 
+def stock_files(study):
+    """Gives a tomato study with one fruit's files, a trial of it, and its connection to a folder."""
+    tomatoes = FileStudy(study.lab, study.admin, "tomato-maturity", ["T1", "T2"])
+    [outcome, *_] = tomatoes.send({file.name: file.data for file in files_of("T1", Tomato(1))}).values()
+    status = {"simulated": True, "gripper": "open", "folders": [{"name": "spectra"}]}
+    ok(study.station.api.post("/status", json=status))
+    folder = ok(tomatoes.post("folders", station=study.station.id, folder="spectra"))
+    return tomatoes, {"connection_id": folder["connection"], "file_trial_id": outcome["trial"]}
+
+
+def upload_previews(study, person):
+    """The addresses at which that person looks over a sheet and a logger's file."""
+    pages = person.pages
+    sheet = pages.submit(f"{study.url}/import", "Preview", {"cells": "code,Orchard\nN1,north\nN2,south"})
+    log = pages.submit(f"{study.url}/chambers", "Preview", {"step": "frost"}, {"file": ("log.csv", LOG)})
+    return {"sheet": sheet.reply.url, "log": log.reply.url}
+
+
+def filled(path, values):
+    return re.sub(r"\{(\w+)[^}]*\}", lambda found: str(values[found[1]]), path)
+
+
 def calls_of(document):
     return [
         (method.upper(), path.removeprefix("/api/v1"), call)
@@ -61,6 +87,10 @@ def calls_of(document):
 
 
 def send_example(api, method, path, call, existing):
+    return api.request(method, path.format_map(existing), **example_of(call, existing))
+
+
+def example_of(call, existing):
     """The document's own example, aimed at what exists."""
     query = {
         one["name"]: one["example"] for one in call["parameters"] if one["in"] == "query" and "example" in one
@@ -76,4 +106,4 @@ def send_example(api, method, path, call, existing):
         uploads = body["example"].keys() & {"file", "files"}
         sent["files"] = dict.fromkeys(uploads, LOG)
         sent["data"] = {name: value for name, value in body["example"].items() if name not in uploads}
-    return api.request(method, path.format_map(existing), params=query, **sent)
+    return {"params": query, **sent}
