@@ -1,6 +1,6 @@
 import hashlib
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import count
 from typing import BinaryIO, cast
 
@@ -57,7 +57,7 @@ def parts(db: Session, sha256: str) -> Iterator[bytes]:
         yield found[0][1]
 
 
-def stream(engine: Engine, sha256: str) -> Iterator[bytes]:
+def stream(engine: Engine, sha256: str) -> Generator[bytes]:
     """Takes a connection for each part, so that a slow download holds none."""
     with Session(engine) as db:
         for part in parts(db, sha256):

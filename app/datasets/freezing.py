@@ -66,7 +66,9 @@ def freeze(call: Call, slug: str, wanted: NewDataset) -> DatasetView:
     db.add(dataset)
     db.flush()
     insert_rows(db, DatasetRow, [row | {"dataset_id": dataset.id} for row in index])
-    study.log(f"Froze dataset {dataset.number}, with {plural(dataset.rows, 'row')}")
+    # The trail is also read by those who are in this study alone.
+    extent = "of several studies" if others else f"with {plural(dataset.rows, 'row')}"
+    study.log(f"Froze dataset {dataset.number}, {extent}")
     for other in others:
         other.log("Took its fruit into a dataset of several studies")
     return view_of(study, dataset)

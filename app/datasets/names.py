@@ -1,6 +1,6 @@
 """A study's values may have any name, and a bundle's columns may not."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from ml.bundle.limits import MAX_NAME_CHARS
 
@@ -20,6 +20,17 @@ def unused(name: str, taken: Container[str]) -> str:
         suffix = f"_{(number := number + 1)}"
         candidate = name[: MAX_NAME_CHARS - len(suffix)] + suffix
     return candidate
+
+
+class Namer:
+    """Hands out names, each only once."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+
+    def __call__(self, name: str) -> str:
+        self._taken.add(name := unused(name, self._taken))
+        return name
 
 
 def _fitted(name: str) -> str:

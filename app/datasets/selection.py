@@ -20,6 +20,7 @@ from app.protocols.schema import Capture, Protocol
 from app.studies.access import OpenStudy
 from app.trials import storage
 from app.trials.models import Trial
+from ml.bundle.limits import MAX_CODE_CHARS
 
 _IS_CAPTURED = Fruit.trials != literal_column("'[]'")
 
@@ -29,8 +30,8 @@ class Row:
     """One fruit at one position and repeat, with a trial from each capture step."""
 
     code: str
-    """With its study's short name in front, in a dataset of several."""
     fruit: Fruit
+    position: int | None
     trials: list[Trial]
     values: dict[str, Any]
 
@@ -101,8 +102,8 @@ def _kept(
     chosen = [row for row in labelled if seen.passes(wanted, "labels", row.values[target])]
     whole = [row for row in chosen if not wanted.whole_rows or _is_whole(protocol, row)]
     causes = {
-        "of another group": not seen.passes(wanted, "groups", fruit.group),
-        "of another batch": not seen.passes(wanted, "batches", fruit.batch),
+        "of another group": not seen.passes(wanted, "groups", fruit.group or fruit.attributes.get("group")),
+        "of another batch": not seen.passes(wanted, "batches", fruit.batch or fruit.attributes.get("batch")),
         "withdrawn": fruit.stage == "withdrawn",
         "no good trial": not rows,
         "no label": not labelled,
@@ -161,7 +162,7 @@ def _is_whole(protocol: Protocol, row: Row) -> bool:
     steps = (
         step for step in protocol.steps if isinstance(step, Capture) and step.applies_to(row.fruit.group)
     )
-    return len(row.trials) >= sum(step.positions >= row.values.get("position", 1) for step in steps)
+    return len(row.trials) >= sum(step.positions >= (row.position or 1) for step in steps)
 
 
 def _row(prefix: str, fruit: Fruit, trials: list[Trial], position: int | None) -> Row:
@@ -169,7 +170,14 @@ def _row(prefix: str, fruit: Fruit, trials: list[Trial], position: int | None) -
     own["station"], own["study"] = trials[0].details.get("station"), prefix.removesuffix("/") or None
     own["flags"] = "; ".join(flag for trial in trials for flag in trial.details.get("flags", ())) or None
     own |= {f"{hold}_hours": hours for hold, hours in fruit.hold_hours.items()}
-    values = fruit.attributes | {name: value for name, value in own.items() if value is not None}
-    for trial in trials:
-        values |= trial.fields
-    return Row(prefix + fruit.code, fruit, trials, values | fruit.fields)
+    values = fruit.attributes | {name: value for trial in trials for name, value in trial.fields.items()}
+    # What the study has recorded comes before what a trial was sent with.
+    values |= {name: value for name, value in own.items() if value is not None} | fruit.fields
+    return Row(_code_of(prefix, fruit), fruit, position, trials, values)
+
+
+def _code_of(prefix: str, fruit: Fruit) -> str:
+    """Where the study's short name leaves no room for the code, the fruit's id keeps it apart."""
+    if len(code := prefix + fruit.code) <= MAX_CODE_CHARS:
+        return code
+    return f"{fruit.id}~{fruit.code}"[:MAX_CODE_CHARS].rstrip()

@@ -17,10 +17,8 @@ def list_datasets(call: Call, slug: str, paging: Paging) -> Page[DatasetView]:
     """Newest first."""
     study = open_study(call, slug)
     query = select(Dataset).where(Dataset.study_id == study.row.id, in_sight(call))
-    query = query.where(Dataset.id < paging.cursor) if paging.cursor else query
-    found = call.db.scalars(query.order_by(Dataset.id.desc()).limit(paging.limit + 1)).all()
-    rows, following = paging.cut(found, lambda row: row.id)
-    return Page(items=[view_of(study, dataset) for dataset in rows], next=following)
+    rows, following = paging.fetch(call.db, query, Dataset.id)
+    return Page(items=[view_of(study, row.Dataset) for row in rows], next=following)
 
 
 def other_datasets(call: Call, study: OpenStudy) -> list[tuple[int, str]]:

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
 
 from app.core.text import Id
 from app.exports import service
@@ -30,4 +31,6 @@ def download_dataset(
     call.db.commit()
     # Until the first piece, a refusal can still be an error reply.
     pieces = chain([next(file.pieces)], file.pieces)
-    return StreamingResponse(pieces, headers=headers, media_type=media_type_of(file.extension))
+    # After a hang-up, temporary files would otherwise wait for the garbage collector.
+    closing = BackgroundTask(file.pieces.close)
+    return StreamingResponse(pieces, 200, headers, media_type_of(file.extension), closing)

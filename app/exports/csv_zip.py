@@ -33,7 +33,7 @@ def _entries(bundle: Bundle, packed: dict[str, Packed]) -> Iterator[Entry]:
     # Two streams may differ only in case, and Windows would unpack one over the other.
     folded = [stream.name.lower() for stream in bundle.streams]
     for number, stream in enumerate(bundle.streams, 1):
-        clashes = folded.count(stream.name.lower()) > 1 or stream.name.lower() == "rows"
+        clashes = folded.count(stream.name.lower()) > 1 or stream.name.lower() in ("rows", "sha256sums")
         name = f"{stream.name}-{number}" if clashes else stream.name
         present = ((row, signal) for row, signal in enumerate(bundle.signals(stream.name)) if signal)
         if stream.kind != "image":

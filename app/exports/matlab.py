@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.errors import TooLarge
-from app.datasets.names import unused
+from app.datasets.names import Namer
 from app.exports.batches import batches
 from ml.bundle import Bundle
 
@@ -32,23 +32,25 @@ _Shape = tuple[int, ...]
 
 
 def write(bundle: Bundle) -> Iterator[bytes]:
-    table, taken = bundle.table, set[str]()
+    table, unique, renamed = bundle.table, Namer(), dict[str, str]()
 
     def named(name: str) -> str:
-        taken.add(name := unused(re.sub(r"\W", "_", name, flags=re.ASCII)[:_LONGEST_NAME], taken))
-        return name
+        if (own := unique(re.sub(r"\W", "_", name, flags=re.ASCII)[:_LONGEST_NAME])) != name:
+            renamed[own] = name
+        return own
 
     # Made first, so that a stream which is too large is refused before anything is sent.
     streams = [
         one for stream in bundle.streams for one in _variables(bundle, stream.name, stream.dtype, named)
     ]
-    yield _HEADER + _text(json.dumps(table.meta), named("meta"))
-    for name, values in table.columns().items():
+    columns = {named(name): values for name, values in table.columns().items()}
+    yield _HEADER + _text(json.dumps(table.meta | {"renamed": renamed}), "meta")
+    for name, values in columns.items():
         if isinstance(values[0], str):
             texts = b"".join(_text(str(value)) for value in values)
-            yield _head(named(name), _CELL, (len(values), 1), len(texts)) + texts
+            yield _head(name, _CELL, (len(values), 1), len(texts)) + texts
         else:
-            yield _numbers(np.array(values, np.float64)[:, None], named(name))
+            yield _numbers(np.array(values, np.float64)[:, None], name)
     for pieces in streams:
         yield from pieces
 

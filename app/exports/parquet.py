@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from app.datasets.names import Namer
 from app.exports import arrow
 from app.exports.batches import batches
 from app.exports.pipe import Pipe
@@ -28,9 +29,10 @@ def write(bundle: Bundle) -> Iterator[bytes]:
             name: (arrow.texts if isinstance(values[0], str) else arrow.numbers)(values[rows])  # type: ignore[arg-type]
             for name, values in columns.items()
         }
-        group["simulated"] = arrow.flags([bool(meta.get("simulated"))] * len(samples))
+        named = Namer(stream.name for stream in bundle.streams)
+        group[named("simulated")] = arrow.flags([bool(meta.get("simulated"))] * len(samples))
         for stream in bundle.streams:
-            group |= _stream_columns(stream, bundle.axis_of(stream.name), samples)
+            group |= _stream_columns(stream, bundle.axis_of(stream.name), samples, named)
         table = pa.table(group)
         writer = writer or pq.ParquetWriter(
             pipe,
@@ -52,11 +54,13 @@ def _weight(sample: Sample) -> int:
     return sum(signal.values.size for signal in sample.values()) // _BATCHES_A_GROUP
 
 
-def _stream_columns(stream: StreamShape, axis: str | None, samples: Sequence[Sample]) -> dict[str, Any]:
+def _stream_columns(
+    stream: StreamShape, axis: str | None, samples: Sequence[Sample], named: Namer
+) -> dict[str, Any]:
     signals, name = [sample.get(stream.name) for sample in samples], stream.name
     columns = {
         name: arrow.lists([one.values if one else None for one in signals], stream.dtype),
-        f"{name}_shape": arrow.lists(
+        named(f"{name}_shape"): arrow.lists(
             [np.array(one.values.shape) if one else None for one in signals], np.int32
         ),
     }

@@ -1,7 +1,8 @@
 """Chooses what a download holds, and the writer of its format."""
 
 import pkgutil
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +19,7 @@ from app.core.errors import Refusal
 from app.core.schema import Input
 from app.core.text import Code, Id
 from app.datasets.models import Dataset
+from app.datasets.names import unused
 from app.datasets.service import open_dataset
 from app.studies.access import OpenStudy
 from app.training import outputs
@@ -53,7 +55,7 @@ class Download:
     study: OpenStudy
     name: str
     extension: str
-    pieces: Iterator[bytes]
+    pieces: Generator[bytes]
     sha256: str | None = None
     size_bytes: int | None = None
     """These two are known for the dataset's own npz."""
@@ -86,7 +88,7 @@ def _written(
     splits: dict[str, list[str]],
     *,
     ready: bool,
-) -> Iterator[bytes]:
+) -> Generator[bytes]:
     with ExitStack() as files:
         try:
             stored = cast(BinaryIO, BlobFile(engine, dataset.bundle_sha256, dataset.bundle_bytes))
@@ -97,8 +99,14 @@ def _written(
             raise Refusal(f"This dataset can be had only as its own npz. {error}", field="format") from error
         table = bundle.table
         described = {"dataset": dataset.number, "dataset_hash": dataset.content_hash, "model_ready": ready}
+        # Such as those of an earlier run, in a download that was imported again.
+        earlier = [name for name in table.fields if splits and re.fullmatch(r"split_\d{1,4}", name)]
+        fields = {
+            unused(f"own_{name}", table.fields) if name in earlier else name: values
+            for name, values in table.fields.items()
+        }
         first = splits.get("split_1", table.split)
-        bundle.table = replace(table, split=first, fields=table.fields | splits, meta=table.meta | described)
+        bundle.table = replace(table, split=first, fields=fields | splits, meta=table.meta | described)
         yield from write(bundle)
 
 
@@ -107,7 +115,7 @@ def _readied(raw: Bundle) -> Iterator[Bundle]:
     from ml.readying import model_ready
 
     with TemporaryFile() as file:
-        write_bundle(file, raw.table, model_ready(raw.samples()))
+        write_bundle(file, raw.table, model_ready(raw.samples))
         with open_bundle(file, is_ours=True) as bundle:
             yield bundle
 

@@ -4,8 +4,10 @@ import io
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from statistics import fmean
 
+from app.datasets.names import Namer
 from app.sheets.writing import Written, write_xlsx
 from app.training.schemas import RowResult
 from ml.bundle import Bundle
@@ -24,17 +26,21 @@ def write(bundle: Bundle, results: Sequence[RowResult], predictor: str) -> Itera
     cells: dict[str, dict[str, list[Written]]] = defaultdict(lambda: defaultdict(list))
     features: dict[str, None] = {}
 
-    def heading(name: str) -> str:
+    def with_unit(name: str) -> str:
         return f"{name} ({units[name]})" if name in units else name
 
-    label = f"label: {heading(target)}"
+    label, prediction = f"label: {with_unit(target)}", f"held-out prediction of {predictor}"
+    named = Namer(["fruit", "rows", label, prediction, "deviations", "simulated"])
+    headed = {named(with_unit(name)): fields[name] for name in names}
+    feature_heading = cache(named)
     for row, (code, sample) in enumerate(zip(table.fruit, bundle.samples(), strict=True)):
-        measured = {f"signal: {name}": value for name, value in physical_features(sample).items()}
+        measured = {
+            feature_heading(f"signal: {name}"): value for name, value in physical_features(sample).items()
+        }
         features |= dict.fromkeys(measured)
-        own = {label: table.label[row], **{heading(name): fields[name][row] for name in names}, **measured}
+        own = {label: table.label[row], **{name: values[row] for name, values in headed.items()}, **measured}
         for name, value in own.items():
             cells[code][name].append(value)
-    prediction = f"held-out prediction of {predictor}"
     for result in (result for result in results if result.part == "test"):
         pooled = result.predicted_for_fruit
         cells[result.fruit][prediction].append(result.predicted if pooled is None else pooled)
@@ -42,7 +48,7 @@ def write(bundle: Bundle, results: Sequence[RowResult], predictor: str) -> Itera
         cells[code]["deviations"] = [
             f"{one['message']} ({one.get('reason') or 'no reason given'})" for one in deviations
         ]
-    headings = [label, *[prediction] * bool(results), *map(heading, names), *features, "deviations"]
+    headings = [label, *[prediction] * bool(results), *headed, *features, "deviations"]
     mark = ["simulated"] * bool(table.meta.get("simulated"))
     rows = (
         [code, float(len(own[label])), *(_merged(own[name]) for name in headings), *["yes"] * len(mark)]

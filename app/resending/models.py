@@ -16,4 +16,8 @@ class KeptReply(Base):
     request_sha256: Mapped[str]
     status: Mapped[int]
     body: Mapped[bytes]
+    # The caller's roles, the studies that the write opened, and those of them in which they were not blind.
+    roles: Mapped[list[str]] = mapped_column(server_default="{}")
+    study_ids: Mapped[list[int]] = mapped_column(server_default="{}")
+    sighted_ids: Mapped[list[int]] = mapped_column(server_default="{}")
     expires_at: Mapped[datetime] = mapped_column(index=True)

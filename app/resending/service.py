@@ -10,18 +10,19 @@ from cryptography.fernet import Fernet
 from sqlalchemy import bindparam, delete, func, select, tuple_
 from sqlalchemy.dialects.postgresql import insert
 
-from app.core.call import Call
+from app.core.call import Call, Role
 from app.core.errors import Refusal
 from app.core.secrets import digest
 from app.resending.fingerprint import Fingerprint
 from app.resending.models import KeptReply
+from app.studies.access import open_study, opened_by
 
 HEADER = "Idempotency-Key"
 KEY_PATTERN = r"[!-~]{1,255}"
 LIFETIME = timedelta(days=7)
 
 _TAKE_TURN = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("name"), 0)))
-_KEPT = select(KeptReply.request_sha256, KeptReply.status, KeptReply.body).where(
+_KEPT = select(KeptReply.__table__).where(
     KeptReply.user_id == bindparam("user"),
     KeptReply.key == bindparam("key"),
     KeptReply.expires_at > bindparam("now"),
@@ -29,7 +30,7 @@ _KEPT = select(KeptReply.request_sha256, KeptReply.status, KeptReply.body).where
 _INSERT = insert(KeptReply)
 _KEEP = _INSERT.on_conflict_do_update(
     index_elements=["user_id", "key"],
-    set_={name: _INSERT.excluded[name] for name in ("request_sha256", "status", "body", "expires_at")},
+    set_=dict(_INSERT.excluded.items()),
 )
 # Each write clears more expired replies than it adds, and waits for none.
 _CLEAR = delete(KeptReply).where(
@@ -67,6 +68,12 @@ def earlier_reply(call: Call, sending: Sending) -> tuple[int, bytes] | None:
             f"This {HEADER} was used for another request or by another token. Each write needs its own.",
             field=HEADER,
         )
+    if kept.body:
+        # Whoever has lost a role or a study since, or now labels it blind, is not told again.
+        for role in kept.roles:
+            call.actor.must_hold(Role(role))
+        for study_id in kept.study_ids:
+            open_study(call, study_id, even_blind=study_id not in kept.sighted_ids)
     return kept.status, _seal(sending.sealed_with).decrypt(kept.body) if sending.sealed_with else kept.body
 
 
@@ -80,6 +87,9 @@ def keep_reply(call: Call, sending: Sending, status: int, body: bytes) -> None:
         "request_sha256": _request_sha256(call, sending),
         "status": status,
         "body": _seal(sending.sealed_with).encrypt(body) if sending.sealed_with else body,
+        "roles": sorted(call.actor.roles),
+        "study_ids": list(opened_by(call)),
+        "sighted_ids": [study_id for study_id, blind in opened_by(call).items() if not blind],
         "expires_at": now + LIFETIME,
     }
     db.execute(_KEEP, row)

@@ -103,7 +103,14 @@ def open_study(
         call.actor.scope.must_write()
     if found.blind and not even_blind:
         raise Blinded(found.Study.slug)
+    opened_by(call)[found.Study.id] = bool(found.blind)
     return OpenStudy(call, found.Study, bool(found.blind))
+
+
+def opened_by(call: Call) -> dict[int, bool]:
+    """The id of each study that this call has opened so far, and whether it did so blind."""
+    opened: dict[int, bool] = call.db.info.setdefault("opened studies", {})
+    return opened
 
 
 def open_owner(

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
 
 from app.studies.access import OpenStudy
 
@@ -37,7 +38,7 @@ def spooled(study: OpenStudy, name: str, extension: str, file: IO[bytes]) -> Res
                 yield part
 
     headers = disposition(study, name, extension) | {"content-length": str(file.seek(0, SEEK_END))}
-    return StreamingResponse(parts(), headers=headers, media_type=media_type_of(extension))
+    return StreamingResponse(parts(), 200, headers, media_type_of(extension), BackgroundTask(file.close))
 
 
 def disposition(study: OpenStudy, name: str, extension: str) -> dict[str, str]:

@@ -88,3 +88,29 @@ def test_studies_that_do_not_go_together_are_refused(admin, seed, changes, cause
     assert (
         cause in admin.api.post(f"/studies/{host}/datasets", json={"other_studies": [other]}).json()["detail"]
     )
+
+
+def test_long_codes_stay_apart_in_a_dataset_of_two_studies(admin):
+    codes = [f"{'F' * 62}{row:02}" for row in range(20)]
+    host, other = (imported(admin.api, seed, fruit=codes) for seed in (1, 2))
+    dataset = ok(admin.api.post(f"/studies/{host}/datasets", json={"other_studies": [other]}))
+    assert len(set(taken(admin.api, dataset)["fruit"])) == 40
+
+
+def test_gathered_data_is_selected_by_its_own_columns(admin):
+    slug = imported(
+        admin.api, 1, field_group=[*"xxyy"] * 5, field_batch=[1, 2] * 10, field_position=["top"] * 20
+    )
+    wanted = {"groups": ["y"], "batches": ["2"], "whole_rows": True}
+    dataset = ok(admin.api.post(f"/studies/{slug}/datasets", json=wanted))
+    assert list(taken(admin.api, dataset)["fruit"]) == ["F03", "F07", "F11", "F15", "F19"]
+
+
+def test_a_fruit_s_own_group_comes_before_one_that_its_trial_was_sent_with(study):
+    study.ready_to_grasp("C1")
+    streams = {"pressure": {"values": np.arange(360).reshape(10, 36).tolist(), "rate_hz": 100}}
+    fields = {"group": "frost", "rig": "old"}
+    ok(study.api.post(f"{study.url}/trials", json={"fruit": "C1", "streams": streams, "fields": fields}))
+    ok(study.cut("C1"))
+    arrays = taken(study.api, ok(study.post("datasets")))
+    assert (arrays["field_group"][0], arrays["field_rig"][0]) == ("control", "old")

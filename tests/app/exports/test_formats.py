@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import io
 import json
@@ -11,11 +12,11 @@ from PIL import Image
 from python_calamine import CalamineWorkbook
 from scipy.io import loadmat
 
-from app.exports import batches
+from app.exports import batches, service
 from ml.bundle import Bundle
 from tests.support.bundles import frozen, npz, series
 from tests.support.jobs import work_off
-from tests.support.lab import ok
+from tests.support.lab import eventually, ok
 
 ROWS = 6
 RNG = np.random.default_rng(0)
@@ -66,6 +67,7 @@ def read_mat(file):
     signals = {name: [one if one.size else None for one in found[name][:, 0]] for name in STREAMS}
     axes = found["ragged_time_s"][2, 0], found["nir_wavelength_nm"], np.arange(40) / found["touch_rate_hz"]
     assert [one.size for one in found["field_Acid____"][:2, 0]] == [0, 1]
+    assert json.loads(found["meta"][0])["renamed"] == {"field_Acid____": "field_Acid (%)"}
     return (
         [one[0] for one in found["fruit"][:, 0]],
         found["field_brix"][:, 0],
@@ -73,6 +75,11 @@ def read_mat(file):
         axes,
         json.loads(found["meta"][0]),
     )
+
+
+def read_xlsx(file):
+    header, *rows = CalamineWorkbook.from_filelike(file).get_sheet_by_index(0).to_python()
+    return pd.DataFrame(rows, columns=header).set_index("fruit")
 
 
 def read_csv(file):
@@ -170,12 +177,7 @@ def test_a_run_gives_its_splits_and_its_held_out_predictions(lab, study):
     in_test = (ready["field_split_1"] == "test") | (ready["field_split_2"] == "test")
     assert set(ready["fruit"][in_test]) == set(tested)
 
-    header, *rows = (
-        CalamineWorkbook.from_filelike(download(study.api, dataset, format="xlsx"))
-        .get_sheet_by_index(0)
-        .to_python()
-    )
-    sheet = pd.DataFrame(rows, columns=header).set_index("fruit")
+    sheet = read_xlsx(download(study.api, dataset, format="xlsx"))
     predicted = sheet[f"held-out prediction of auto, run {run['id']}"]
     assert predicted[predicted != ""].to_dict() == {code: one["predicted"] for code, one in tested.items()}
     assert sheet.loc["F0", ["group", "label: frost_damage", "simulated"]].tolist() == [
@@ -209,3 +211,55 @@ def test_no_correction_changes_a_byte_of_a_frozen_dataset(study):
     assert changes == {"relabelled": ["A1"], "removed": ["A2"], "added": ["A4"], "other_trials": []}
     text = study.admin.pages.get(f"/datasets/{second['id']}").text
     assert "No good trial: 1 fruit A2" in text and "Another label: 1 fruit A1" in text
+
+
+def test_no_column_takes_the_place_of_another(admin):
+    streams = {
+        name: np.full((1, 1, 1), 2**64 - 1, np.uint64)
+        for name in ("touch_shape", "simulated", "position", "pressure")
+    }
+    images = {"dot": np.ones((1, 1, 1, 1), np.float16), "bands": np.ones((1, 2, 2, 7), np.int16)}
+    fields = {f"field_{name}": ["mine"] for name in ("rows", "deviations", "simulated")}
+    rates = {f"{name}_rate_hz": 10 for name in [*streams, "vibration"]}
+    arrays = series(
+        1, **streams, **images, **fields, **rates, vibration=np.ones((1, 1, 1)), meta='{"simulated": true}'
+    )
+    dataset = frozen(admin.api, npz(**arrays))
+    row = pd.read_parquet(download(admin.api, dataset, format="parquet")).iloc[0]
+    assert (row.touch_shape_2.tolist(), row.touch_shape.tolist(), row.simulated_2) == (
+        [40, 2],
+        [2**64 - 1],
+        True,
+    )
+    row = read_xlsx(download(admin.api, dataset, format="xlsx")).iloc[0]
+    assert row[["rows", "deviations", "simulated", "deviations_2"]].tolist() == [1, "", "yes", "mine"]
+    assert np.load(download(admin.api, dataset, ready=True))["pressure"].shape == (1, 50, 1)
+
+
+def test_a_run_s_splits_are_kept_apart_from_fields_of_their_names(admin):
+    dataset = frozen(admin.api, npz(**series(field_split_1=["one"] * 20, field_split_2=["two"] * 20)))
+    run = ok(admin.api.post("/runs", json={"dataset": dataset["id"], "splits": 1}))
+    ok(admin.api.post(f"/runs/{run['id']}/cancel"))
+    arrays = np.load(download(admin.api, dataset, run=run["id"]))
+    assert (arrays["field_own_split_1"][0], "field_split_2" in arrays) == ("one", False)
+    assert set(arrays["field_split_1"]) == {"train", "val", "test"}
+
+
+def test_a_download_lets_go_of_its_files_when_the_client_hangs_up(admin, monkeypatch):
+    dataset, ended = frozen(admin.api, npz(**series())), []
+
+    def endless(_):
+        try:
+            while True:
+                yield bytes(2**20)
+        finally:
+            ended.append(True)
+
+    monkeypatch.setattr(service, "_npz", endless)
+    gc.disable()
+    try:
+        with admin.api.stream("GET", f"/datasets/{dataset['id']}/download?ready=true") as reply:
+            next(reply.iter_raw())
+        eventually(lambda: ended)
+    finally:
+        gc.enable()

@@ -119,3 +119,17 @@ def test_a_fingerprint_depends_on_neither_the_boundary_nor_how_the_body_arrives(
 
     assert fingerprint(parts, "ab", one_size) == fingerprint(parts, "cdefg", other_size)
     assert fingerprint([*parts, "x"], "ab", one_size) != fingerprint([*parts, "y"], "ab", one_size)
+
+
+def test_a_reply_is_not_given_again_to_one_who_has_lost_the_right_to_it(lab, study):
+    person = study.member("technician")
+    ok(number(study, person.api))
+    ok(study.post("members", name=person.name, blind=True))
+    assert number(study, person.api).status_code == 403
+    study.api.delete(f"{study.url}/members/{person.name}")
+    assert number(study, person.api).status_code == 404
+    ok(study.post("members", name=person.name))
+    assert number(study, person.api).headers["idempotent-replayed"] == "true"
+    [user] = ok(study.api.get("/users", params={"search": person.name}))["items"]
+    ok(study.api.put(f"/users/{user['id']}", json={"roles": ["viewer"], "active": True}))
+    assert (number(study, person.api).status_code, fruit_in(study)) == (403, 2)
