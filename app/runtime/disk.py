@@ -9,6 +9,7 @@ from psycopg.errors import DiskFull
 
 # `serve` gives its children the database's URL, and tells them by this that it is not an outside one.
 DATA_DISK = "FRUITLAB_DATA_DISK"
+DATABASE_DISK_FULL = "The database's disk is full."
 # PostgreSQL stops, and can't start again, without room for the next 16 MiB file of its log.
 _LEAST_FREE_BYTES = 32 * 2**20
 
@@ -26,10 +27,12 @@ def data_disk_is_full() -> bool:
 
 def lack_of_room(error: BaseException | None) -> str | None:
     """In plain words, if a full disk is behind the error. Libraries wrap it in errors of their own."""
-    while error:
+    seen = []
+    while error and error not in seen:
         if isinstance(error, DiskFull):
-            return "The database's disk is full."
+            return DATABASE_DISK_FULL
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return "The disk that holds the server's temporary folder is full."
+        seen.append(error)
         error = error.__cause__ or error.__context__
     return None

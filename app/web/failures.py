@@ -17,7 +17,7 @@ from app.core.database import DATABASE_OUTAGES
 from app.core.errors import NoRoom, NotSignedIn, Problem, Refusal, Unavailable
 from app.core.schema import Output
 from app.runtime import logs
-from app.runtime.disk import data_disk_is_full, lack_of_room
+from app.runtime.disk import DATABASE_DISK_FULL, data_disk_is_full, lack_of_room
 from app.studies.access import Blinded
 from app.web.forms import TypedForm, local_path
 from app.web.headers import SECURITY_HEADERS
@@ -76,9 +76,12 @@ def answer(request: Request, refusal: Refusal) -> Response:
 
 
 def _as_refusal(error: Exception) -> Refusal:
-    if cause := lack_of_room(error):
+    cause = lack_of_room(error)
+    if not cause and isinstance(error, _DATABASE_FAILURES) and data_disk_is_full():
+        cause = DATABASE_DISK_FULL
+    if cause:
         log.error("%s", cause)
-        return NoRoom(f"{cause} Nothing of this was saved. Ask an admin to make room, then try again.")
+        return NoRoom(f"{cause} Once an admin has made room, check whether this was saved, then try again.")
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestValidationError):
@@ -88,12 +91,9 @@ def _as_refusal(error: Exception) -> Refusal:
         refusal.status = error.status_code
     elif isinstance(error, _DATABASE_FAILURES):
         log.error("The database failed: %s", str(error).splitlines()[0])
-        advice = "Check whether it was saved, then try again."
-        if data_disk_is_full():
-            return NoRoom(
-                f"The database's disk is full, and this must wait until an admin makes room. {advice}"
-            )
-        refusal = Unavailable(f"The database could not do this just now. {advice}")
+        refusal = Unavailable(
+            "The database could not do this just now. Check whether it was saved, then try again."
+        )
     else:
         refusal = Refusal(
             "fruitlab ran into a fault of its own, and saved nothing. "

@@ -40,15 +40,17 @@ def run_kills(folder, *, clients, kills, outage_s, fits, seed):
     draw, report, database = random.Random(seed), Report(), cycle(_DATABASE_VICTIMS)
     victims = [name or next(database) for name in islice(cycle([None, "web", "training"]), kills)]
     draw.shuffle(victims)
+    # The worker goes first, while it is surely in the middle of the run.
+    victims.insert(0, victims.pop(victims.index("training")))
     with signed_in_lab(folder, workers=1) as (served, api, pages), _noting_output(served):
         study, dataset = writing_study(api), frozen(api, npz(**series()))
         recipe = {"dataset": dataset["id"], "models": ["auto"], "splits": fits}
         run_id = ok(api.post("/runs", json=recipe))["id"]
         token = api.headers["authorization"].split()[1]
         writers = [Writer(served.api(token), study, f"C{number}", 0.25) for number in range(clients)]
+        eventually(lambda: _run(api, pages, run_id)["status"] != "queued" or time.sleep(0.1), within_s=300)
         for writer in writers:
             writer.start()
-        polled(lambda: ok(api.get(f"/runs/{run_id}"))["status"] != "queued")
 
         for victim in victims:
             time.sleep(draw.uniform(0.2, 1.5))
