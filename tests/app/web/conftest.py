@@ -1,6 +1,8 @@
+from datetime import timedelta
+
 import pytest
 
-from tests.support.jobs import work_off
+from tests.support.jobs import take_jobs, work_off
 from tests.support.lab import ok
 from tests.support.stocked import stock, stock_files
 
@@ -8,6 +10,8 @@ from tests.support.stocked import stock, stock_files
 @pytest.fixture(scope="session")
 def stocked(shared_lab):
     """A citrus study with a model in service, a tomato study with files, and values for paths."""
+    shared_lab.clock.offset = timedelta()
+    take_jobs(shared_lab)
     admin = shared_lab.person("admin")
     study, existing = stock(shared_lab, admin, trained=True)
     ok(admin.api.put(f"{study.url}/model", json={"run": existing["run_id"], "model": "auto"}))
