@@ -39,7 +39,7 @@ def demo_to_a_heatmap(fruitlab, station, folder):
         station_comes_up(station, demo, api, folder)
         dataset = ok(api.post(f"{STUDY}/datasets", json={}))
         recipe = {"dataset": dataset["id"], "models": ["transformer"], "splits": 1, "max_epochs": 2}
-        trained = finished_run(api, ok(api.post("/runs", json=recipe))["id"])
+        trained = finished_run(api, ok(api.post("/runs", json=recipe))["id"], within_s=900)
         assert trained["status"] == "done", trained
         visitor = demo.visitor()
         visitor.submit("/login", "Sign in", {"name": "demo", "password": demo.printed(r"Password: (\S+)")})
