@@ -67,6 +67,8 @@ def download(call: Call, engine: Engine, dataset_id: int, wanted: Wanted) -> Dow
     run = None if wanted.run is None else open_run(call, wanted.run)[1]
     if run and run.dataset_id != dataset.id:
         raise Refusal(f"Run {run.id} is of another dataset.", field="run")
+    if wanted.ready and wanted.format == "xlsx":
+        wanted = wanted.model_copy(update={"ready": False})  # The sheet holds no signals.
     name = f"{dataset.number}{'-ready' * wanted.ready}{f'-run-{run.id}' if run else ''}"
     if wanted.format == "npz" and not (run or wanted.ready):
         pieces = store.stream(engine, dataset.bundle_sha256)

@@ -11,7 +11,8 @@ from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from sqlalchemy import Engine
 
-from app.core.database import connect, libpq_url
+from app.core.database import DATABASE_OUTAGES, connect, libpq_url
+from app.fruit.paging import forget_former_rows
 from app.jobs.attempts import through_outages
 from app.jobs.queue import VERDICTS, Task
 from app.runtime import logs
@@ -19,6 +20,7 @@ from app.verdicts.service import warm_up_all
 
 _HEARTBEAT_S = 3
 _DEAD_AFTER_S = 20
+_TIDY_EVERY_S = 6 * 3600
 
 
 def work(database_url: str, queue: str) -> None:
@@ -32,7 +34,7 @@ def work(database_url: str, queue: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform == "win32":
         asyncio.set_event_loop_policy(asyncio.WindowsSelectorEventLoopPolicy())
-    asyncio.run(_serve(jobs, queue))
+    asyncio.run(_serve(jobs, queue, engine))
 
 
 def _runner(task: Task, engine: Engine) -> Callable[[int], None]:
@@ -46,9 +48,10 @@ def _runner(task: Task, engine: Engine) -> Callable[[int], None]:
     return run
 
 
-async def _serve(jobs: App, queue: str) -> None:
+async def _serve(jobs: App, queue: str, engine: Engine) -> None:
     async with jobs.open_async(), asyncio.TaskGroup() as tasks:
         sweeping = tasks.create_task(_take_up_orphans(jobs))
+        tidying = tasks.create_task(_tidy(engine))
         await jobs.run_worker_async(
             queues=[queue],
             install_signal_handlers=False,
@@ -56,6 +59,19 @@ async def _serve(jobs: App, queue: str) -> None:
             delete_jobs="successful",
         )
         sweeping.cancel()
+        tidying.cancel()
+
+
+async def _tidy(engine: Engine) -> None:
+    """A lab may run for months between starts, which do the same."""
+
+    def forget() -> None:
+        with suppress(*DATABASE_OUTAGES), engine.begin() as connection:
+            forget_former_rows(connection)
+
+    while True:
+        await asyncio.sleep(_TIDY_EVERY_S)
+        await asyncio.to_thread(forget)
 
 
 async def _take_up_orphans(jobs: App) -> None:
