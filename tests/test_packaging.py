@@ -70,8 +70,8 @@ import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys({absent!r}))
 import app.cli, devices
 for module in pkgutil.walk_packages(devices.__path__, "devices."):
-    # Instruments' files are read, and made up for the demo, by the lab.
-    if not module.name.startswith(("devices.instruments", "devices.simulators.files")):
+    # The lab reads instruments' files. A station imports the simulators that it needs by itself.
+    if not module.name.startswith(("devices.instruments", "devices.simulators")):
         importlib.import_module(module.name)
 app.cli.main(["station", "--help"])
 """

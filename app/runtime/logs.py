@@ -90,7 +90,7 @@ class LogFile(RotatingFileHandler):
 
     def shouldRollover(self, record: logging.LogRecord) -> bool:
         # The inherited one formats each line a second time, and asks the disk about the file twice.
-        return self.stream is not None and self.stream.buffer.tell() >= FILE_BYTES
+        return self.stream is not None and self.stream.tell() >= FILE_BYTES
 
     def handleError(self, record: logging.LogRecord) -> None:
         """On a full disk, the inherited one would print a traceback for every request."""
