@@ -224,7 +224,8 @@ def main():
     print(f"{len(everything) / at_s:.0f} requests a second took {busy:.0%} of a core in the web server.")
     print(f"Grasps: {dict(crowd.grasps)}. Fits: {dict(fits)}. Errors: {dict(crowd.errors) or 'none'}.")
     print_conditions()
-    return bool(crowd.errors or fits["failed"] or np.percentile(everything, 95) >= TARGET_MS)
+    is_sound = not (crowd.errors or fits["failed"]) and set(crowd.grasps) == {"stored"}
+    return bool(not is_sound or np.percentile(everything, 95) >= TARGET_MS)
 
 
 if __name__ == "__main__":
