@@ -45,7 +45,7 @@ def demo_to_a_heatmap(fruitlab, station, folder):
         visitor.submit("/login", "Sign in", {"name": "demo", "password": demo.printed(r"Password: (\S+)")})
         heatmap = f"/runs/{trained['id']}/rows/0"
         eventually(lambda: visitor.get(heatmap).html.select("[aria-label$=attribution] image"), within_s=120)
-        assert "Traceback" not in demo.output, demo.output
+        assert not demo.errors, demo.errors
 
 
 def station_comes_up(fruitlab, demo, api, folder):

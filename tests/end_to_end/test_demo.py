@@ -136,7 +136,7 @@ def test_ctrl_c_leaves_no_process_and_the_next_start_has_the_data_and_the_login(
     assert [len(demo.children(kind)) for kind in ("web", "training", "verdicts", "station")] == [1] * 4
     status, family = demo.interrupt()
     assert (status, [process for process in family if process.is_running()]) == (0, [])
-    assert "Traceback" not in demo.output and "ERROR" not in demo.output
+    assert ("Traceback" in demo.output, demo.errors) == (False, [])
 
     assert demo.start().printed(r"Password: (\S+)") == password
     assert ok(api.get(f"{STUDY}/fruit?limit=1000")) == before

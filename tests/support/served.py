@@ -75,6 +75,12 @@ class ServedLab:
     def output(self):
         return self.log.read_text("utf-8")
 
+    @property
+    def errors(self):
+        """From the logs, since the terminal shows no tracebacks."""
+        lines = (line for log in self.data_dir.glob("logs/*.jsonl") for line in log.read_text().splitlines())
+        return [line for line in lines if '"level": "error"' in line or '"level": "critical"' in line]
+
     def printed(self, pattern):
         found = re.search(pattern, self.output)
         assert found, self.output
