@@ -5,12 +5,21 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Two test processes run side by side, each on one core.
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
+    os.environ.setdefault(name, "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.fixtures"]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_collection_modifyitems(items):
+    """The long ones first, so that the workers end together."""
+    items.sort(key=lambda item: "end_to_end" not in item.path.parts)
 
 
 @pytest.hookimpl(wrapper=True)
