@@ -94,8 +94,7 @@ def _freeze(samples: Sequence[Sample]) -> _Rows:
     Without their images, which the caches would keep in memory after the dataset has gone.
     """
     return tuple(
-        tuple((name, signal) for name, signal in sample.items() if not signal.is_image)
-        for sample in samples
+        tuple((name, signal) for name, signal in sample.items() if not signal.is_image) for sample in samples
     )
 
 
