@@ -132,6 +132,7 @@ class Crowd:
                         wait_s = 0 if heard & awaited else max(tick_s - time.monotonic(), 0)
                         heard.add(json.loads(socket.recv(wait_s))["about"])
                 tick_s += every_s * (time.monotonic() >= tick_s)
+                time.sleep(random.uniform(0, pace_s / 2))
                 self.timed(f"GET {name}, live", visitor.client.get, address)
 
     def grasp(self):
@@ -216,6 +217,8 @@ def main():
         busy = (sum(web.cpu_times()[:2]) - before_s) / at_s
         for thread in threads:
             thread.join()
+        for error in served.errors:
+            print(error)
         fits = Counter(fit["status"] for run in crowd.runs for fit in ok(api.get(f"/runs/{run}"))["fits"])
 
     everything = [ms for spans in crowd.times_ms.values() for ms in spans]

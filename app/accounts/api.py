@@ -3,7 +3,6 @@ from typing import Annotated
 from fastapi import Query
 
 from app.accounts import tokens, users
-from app.accounts.models import User
 from app.accounts.schemas import (
     InvitedUser,
     MadeToken,
@@ -23,7 +22,7 @@ router = api_router("accounts")
 
 @router.get("/me")
 def who_am_i(call: Caller) -> UserView:
-    return UserView.model_validate(call.db.get_one(User, call.actor.id))
+    return UserView(id=call.actor.id, name=call.actor.name, roles=sorted(call.actor.roles), active=True)
 
 
 @router.get("/tokens")

@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.database import Base, JsonObject
@@ -37,3 +37,7 @@ class Fit(JobState, Base):
     scores: Mapped[JsonObject | None]
     outputs_sha256: Mapped[str | None]
     model_sha256: Mapped[str | None]
+
+
+# Read afresh: a fit that was loaded a moment ago, while it ran, would come back without its results.
+FINISHED_FITS = select(Fit).where(Fit.status == "done").execution_options(populate_existing=True)

@@ -15,7 +15,7 @@ from app.core.schema import Page
 from app.datasets.models import Dataset, DatasetRow
 from app.datasets.service import in_sight
 from app.studies.access import OpenStudy
-from app.training.models import Fit, Run
+from app.training.models import FINISHED_FITS, Fit, Run
 from app.training.schemas import RowFilter, RowResult
 from app.training.scoring import decide, decide_pooled, parts_of, pools_of
 from app.training.splitting import Labelled
@@ -69,7 +69,7 @@ def page_of_results(db: Session, run: Run, model: str, wanted: RowFilter) -> Pag
 
 class _RunRows:
     def __init__(self, db: Session, run: Run, model: str) -> None:
-        done = select(Fit).where(Fit.run_id == run.id, Fit.model == model, Fit.status == "done")
+        done = FINISHED_FITS.where(Fit.run_id == run.id, Fit.model == model)
         self.db, self.fits = db, db.scalars(done.order_by(Fit.split)).all()
         if not self.fits:
             raise NotFound(f"This run has no finished fit of {model}.", field="model")

@@ -14,7 +14,7 @@ from app.jobs.queue import Task
 from app.live import news
 from app.studies.access import OpenStudy, open_owner, open_study
 from app.training import results
-from app.training.models import Fit, Run
+from app.training.models import FINISHED_FITS, Fit, Run
 from app.training.schemas import PAPERS, NewRun, RunFilter, RunView
 from app.training.splitting import Labelled
 from ml.errors import Untrainable
@@ -82,7 +82,7 @@ def open_run(call: Call, run_id: int, role: Role = Role.VIEWER) -> tuple[OpenStu
 
 def finished_fit(study: OpenStudy, run: Run, model: str | None, split: int | None = None) -> Fit:
     """By default the first model's first split, since a best one would be picked by its test rows."""
-    query = select(Fit).where(Fit.run_id == run.id, Fit.status == "done").order_by(Fit.id)
+    query = FINISHED_FITS.where(Fit.run_id == run.id).order_by(Fit.id)
     query = query.where(Fit.model == model) if model else query
     fit = study.call.db.scalar((query.where(Fit.split == split) if split is not None else query).limit(1))
     if fit is None:

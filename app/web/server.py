@@ -1,6 +1,8 @@
 """Puts the web application together."""
 
 import gc
+import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -62,6 +64,12 @@ def serve(database_url: str, host: str, port: int) -> None:
     # A bulk action makes many objects, and the collector would spend half its time on these lasting ones.
     gc.freeze()
     gc.set_threshold(20_000)
+    # After each query a thread waits this long for one that is drawing a page; by default, 5 ms.
+    sys.setswitchinterval(0.001)
+    # Its threads take turns anyway, and handing the turn to another core doubled the wait of 50 users.
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[port % len(cores)]])
     uvicorn.run(
         app,
         host=host,

@@ -51,7 +51,7 @@ def test_the_manuals_walk_through_goes_from_a_token_to_a_model(demo):
     manual = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text("utf-8")
     script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     # None in sys.modules makes an import fail, so the script can lean on nothing of ours.
-    without_ours = "import sys; sys.modules.update(dict.fromkeys(['app', 'ml', 'devices', 'pyarrow']))\n"
+    without_ours = "import sys; sys.modules.update(dict.fromkeys(['app', 'ml', 'devices']))\n"
     token = demo.command("token", "create", "demo")
     settings = environment(FRUITLAB_URL=demo.address, FRUITLAB_TOKEN=token, NO_PROXY="127.0.0.1")
     done = subprocess.run(

@@ -3,6 +3,8 @@
 let stale = false;
 let busy = false;
 
+const pause = (seconds) => new Promise((resume) => setTimeout(resume, seconds * 1000));
+
 export function swap(html, selector) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   for (const part of document.querySelectorAll(selector)) {
@@ -18,6 +20,9 @@ export async function refresh() {
   if (busy) return;
   busy = true;
   while (stale && document.querySelector("[data-live]") && !document.hidden) {
+    const pace = document.querySelector("[data-pace]")?.dataset.pace ?? 0;
+    // Every open page hears the same news, and those that can wait must not all ask at once.
+    if (pace) await pause((Math.random() * pace) / 2);
     stale = false;
     try {
       const reply = await fetch(document.body.dataset.here);
@@ -25,8 +30,7 @@ export async function refresh() {
     } catch {
       // The next notice or tick tries again.
     }
-    const pace = document.querySelector("[data-pace]")?.dataset.pace ?? 0;
-    await new Promise((resume) => setTimeout(resume, pace * 1000));
+    await pause(pace);
   }
   busy = false;
 }

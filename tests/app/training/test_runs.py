@@ -6,6 +6,8 @@ import pytest
 from sqlalchemy import text
 
 from app.training import fitting
+from app.training.models import Fit, Run
+from app.training.outputs import row_results
 from app.training.schemas import PAPERS
 from tests.support.bundles import frozen, npz, series
 from tests.support.jobs import take_jobs, work_off
@@ -207,3 +209,12 @@ def test_only_floats_are_estimated_as_numbers(lab, admin, label, classes):
     [result] = run["results"]
     assert (result["classes"], result["rmse"] is None) == (classes, bool(classes))
     assert admin.pages.get(f"/runs/{run['id']}").status == 200
+
+
+def test_a_fit_that_ends_while_its_page_is_made_has_its_results(lab, admin):
+    dataset = frozen(admin.api, npz(**series()))
+    started = ok(admin.api.post("/runs", json={"dataset": dataset["id"], "splits": 1}))
+    with lab.transaction() as work:
+        fit = work.db.get_one(Fit, started["fits"][0]["id"])
+        work_off(lab)
+        assert len(row_results(work.db, work.db.get_one(Run, fit.run_id), "auto")) == 20
