@@ -60,9 +60,11 @@ def serve(options: Options, prepare: Callable[[Work, Options], Opening]) -> None
         url, keep_database_up = _database(stack, options.data_dir)
         env = {"DATABASE_URL": url, DATA_DISK: str(data_disk(options.data_dir) or "")}
         shelf = Shelf.of(options.data_dir, options.backup_dir)
+        # Otherwise glibc gives each thread a heap of its own, and each stays as large as it ever was.
+        web_env = env | {"MALLOC_ARENA_MAX": "1"}
         with transaction(url, shelf) as work:
             supervisor.start(
-                Child("The web server", ["web", "--host", options.host, "--port", str(options.port)], env)
+                Child("The web server", ["web", "--host", options.host, "--port", str(options.port)], web_env)
             )
             opening = prepare(work, options)
         _wait_for_web(options.address)
