@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import Query
 
 from app.accounts import tokens, users
+from app.accounts.models import User
 from app.accounts.schemas import (
     InvitedUser,
     MadeToken,
@@ -22,7 +23,8 @@ router = api_router("accounts")
 
 @router.get("/me")
 def who_am_i(call: Caller) -> UserView:
-    return UserView(id=call.actor.id, name=call.actor.name, roles=sorted(call.actor.roles), active=True)
+    me = UserView.model_validate(call.db.get_one(User, call.actor.id))
+    return me.model_copy(update={"roles": sorted(me.roles)})
 
 
 @router.get("/tokens")
@@ -60,5 +62,4 @@ def change_user(call: Caller, user_id: Id, change: UserChange) -> UserView:
 
 @router.post("/users/{user_id}/link")
 def reset_password(call: Caller, user_id: Id) -> InvitedUser:
-    """Ends the user's password and sessions, but not their tokens."""
     return users.reset_password(call, user_id)
