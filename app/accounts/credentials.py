@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, bindparam, delete, or_, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 
-from app.accounts.models import Credential, CredentialKind, User
+from app.accounts.models import Credential, CredentialKind
 from app.core.call import UNLIMITED, Actor, Scope, Work
+from app.core.database import run_sql
 from app.core.errors import NotFound
 from app.core.secrets import digest, new_secret
 
@@ -13,13 +14,11 @@ LIFETIMES: dict[CredentialKind, timedelta] = {"session": timedelta(days=14), "li
 # Noting every use would add a commit to every call.
 _USE_NOTED_EVERY = timedelta(minutes=5)
 
-_OWNER = (
-    select(User.id, User.name, User.roles)
-    .add_columns(Credential.read_only, Credential.study_ids, Credential.expires_at, Credential.last_used_at)
-    .join(Credential)
-    .where(Credential.digest == bindparam("digest"), Credential.kind == bindparam("kind"), User.active)
-    .where(or_(Credential.expires_at.is_(None), Credential.expires_at > bindparam("now")))
-)
+_OWNER = """
+SELECT account.id, name, roles, read_only, study_ids, expires_at, last_used_at
+FROM credential JOIN account ON account.id = user_id
+WHERE digest = %(digest)s AND kind = %(kind)s AND active AND (expires_at IS NULL OR expires_at > %(now)s)
+"""
 
 
 def issue(
@@ -51,10 +50,10 @@ def is_of(secret: str) -> ColumnElement[bool]:
 
 
 def owner_of(work: Work, kind: CredentialKind, secret: str) -> Actor | None:
-    db, now = work.db.connection(), work.now()
-    row = db.execute(_OWNER, {"digest": digest(secret), "kind": kind, "now": now}).first()
-    if row is None:
+    db, now = work.db, work.now()
+    if not (found := run_sql(db, _OWNER, {"digest": digest(secret), "kind": kind, "now": now})):
         return None
+    [row] = found
     if kind != "token":
         return Actor(row.id, row.name, frozenset(row.roles))
     if row.last_used_at is None or now - row.last_used_at > _USE_NOTED_EVERY:

@@ -22,7 +22,7 @@ _QUANTITIES = {"ratio": "a share of the white reference", "unknown": "values wit
 _MOST_TIMES_APART = 20
 # OFFSET 0 and ANY hold the planner to walking the study's trials in order, and stopping at the first.
 _FIRST_TRIALS = """
-SELECT stream, found.* FROM unnest(%(streams)s::text[]) AS stream, LATERAL (
+SELECT stream, found.* FROM unnest((SELECT %(streams)s::text[])) AS stream, LATERAL (
     SELECT * FROM (
         SELECT id, layout, details, signals_sha256 FROM trial
         WHERE study_id = ANY(ARRAY[%(study)s::bigint]) ORDER BY study_id, id OFFSET 0

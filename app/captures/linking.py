@@ -13,8 +13,9 @@ from app.core.errors import Refusal
 from app.core.text import plural
 from app.fruit import ledger
 from app.fruit.events import Event, Kind
-from app.fruit.ledger import Checked, Draft
+from app.fruit.ledger import Draft
 from app.fruit.models import Fruit
+from app.fruit.writing import Checked
 from app.studies.access import OpenStudy
 from app.trials import storage
 

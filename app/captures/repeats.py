@@ -20,7 +20,7 @@ _ROUNDING_SHARE = 1e-4
 _SIGNALS_REMEMBERED = 16
 # One look-up for each, however small the planner believes the study to be.
 _STORED = """
-SELECT id, details, fields FROM unnest(%(all)s::text[]) AS wanted, LATERAL (
+SELECT id, details, fields FROM unnest((SELECT %(all)s::text[])) AS wanted, LATERAL (
     SELECT * FROM trial WHERE study_id = %(study)s AND details ->> 'fingerprint' = wanted OFFSET 0
 ) AS trial WHERE details ? 'named' ORDER BY id
 """

@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import islice
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import orjson
 import psycopg
@@ -17,13 +17,10 @@ from sqlalchemy import (
     DateTime,
     Engine,
     MetaData,
-    Row,
     Text,
-    TextClause,
     create_engine,
     event,
     make_url,
-    text,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.exc import InvalidatePoolError, OperationalError
@@ -31,9 +28,19 @@ from sqlalchemy.orm import DeclarativeBase, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
 JsonObject = dict[str, Any]
+Item = TypeVar("Item")
 ROWS_PER_STATEMENT = 2000
+INSERT_ROWS = (
+    "INSERT INTO {table} ({columns}) SELECT {columns} FROM jsonb_populate_recordset(NULL::{table}, %(rows)s)"
+)
+# A join with the rows would read all of a table that holds up to some thousands.
+UPDATE_ROWS = """
+    UPDATE {table} SET ({columns}) = (
+        SELECT {columns} FROM jsonb_populate_record(NULL::{table}, %(rows)s::jsonb -> {table}.id::text)
+    ) WHERE id = ANY(ARRAY(SELECT jsonb_object_keys(%(rows)s::jsonb)::bigint))
+"""
 _TRUSTED_S = 1
-# Blobs are read past SQLAlchemy, and so raise the driver's own error.
+# Some statements go past SQLAlchemy, and so raise the driver's own error.
 DATABASE_OUTAGES = (OperationalError, psycopg.OperationalError)
 
 
@@ -115,52 +122,44 @@ def driver_connection(db: Session) -> psycopg.Connection[Any]:
 
 
 def run_sql(db: Session, sql: str, parameters: Mapping[str, object]) -> list[Any]:
-    """Named rows, straight from the driver. For a small query, SQLAlchemy would take most of the time."""
+    """Named rows, straight from the driver. For a small query, SQLAlchemy would take most of the time.
+
+    Give a list as `(SELECT %(name)s)`. PostgreSQL plans a query anew each time if it can see the length.
+    """
     with driver_connection(db).cursor(row_factory=namedtuple_row) as cursor:
-        return cursor.execute(sql.encode(), parameters).fetchall()
+        cursor.execute(sql.encode(), parameters)
+        return [] if cursor.rownumber is None else cursor.fetchall()
 
 
-def insert_rows(
-    db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]], *, then: str = ""
-) -> list[Row[Any]]:
-    """`then` ends the statement, and may hold ON CONFLICT and RETURNING."""
-    return _write_rows(
-        db, model, rows, "INSERT INTO {table} ({columns}) SELECT {columns} FROM {rows} " + then
-    )
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, ROWS_PER_STATEMENT)):
+        yield batch
+
+
+def insert_rows(db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]], *, then: str = "") -> None:
+    """`then` ends the statement, and may hold ON CONFLICT."""
+    for batch in batches(rows):
+        write_rows(db, model, batch, f"{INSERT_ROWS} {then}", {})
 
 
 def update_rows(db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]]) -> None:
-    _write_rows(
-        db, model, rows, "UPDATE {table} SET ({columns}) = ({new}) FROM {rows} WHERE {table}.id = new.id"
-    )
+    for batch in batches(rows):
+        write_rows(db, model, batch, UPDATE_ROWS, {})
 
 
-def _write_rows(
-    db: Session, model: type[Base], rows: Sequence[Mapping[str, Any]], sql: str
-) -> list[Row[Any]]:
+def write_rows(
+    db: Session, model: type[Base], batch: Sequence[Mapping[str, Any]], sql: str, more: Mapping[str, object]
+) -> list[Any]:
+    """`sql` holds `INSERT_ROWS` or `UPDATE_ROWS`, and may have `more` parameters."""
+    if len(batch) == ROWS_PER_STATEMENT:
+        # A foreign key's check that was planned for a tiny table would read all of it for each row.
+        run_sql(db, "DISCARD PLANS", {})
     # The rows travel as one JSON parameter: binding each cell costs ten times as much.
-    if not rows:
-        return []
-    statement = _statement(sql, model.__tablename__, tuple(rows[0]))
-    returned: list[Row[Any]] = []
-    remaining = iter(rows)
-    while batch := list(islice(remaining, ROWS_PER_STATEMENT)):
-        if len(batch) == ROWS_PER_STATEMENT:
-            # A foreign key's check that was planned for a tiny table would read all of it for each row.
-            db.execute(text("DISCARD PLANS"))
-        result = db.connection().execute(statement, {"rows": to_json(batch)})
-        if result.returns_rows:
-            returned += result.all()
-    return returned
+    rows = {str(row["id"]): row for row in batch} if UPDATE_ROWS in sql else batch
+    return run_sql(db, _filled(sql, model.__tablename__, tuple(batch[0])), {"rows": to_json(rows), **more})
 
 
 @lru_cache
-def _statement(sql: str, table: str, columns: tuple[str, ...]) -> TextClause:
-    return text(
-        sql.format(
-            table=table,
-            columns=", ".join(f'"{name}"' for name in columns),
-            new=", ".join(f'new."{name}"' for name in columns),
-            rows=f"jsonb_populate_recordset(NULL::{table}, CAST(:rows AS jsonb)) AS new",
-        )
-    )
+def _filled(sql: str, table: str, columns: tuple[str, ...]) -> str:
+    return sql.format(table=table, columns=", ".join(f'"{name}"' for name in columns))

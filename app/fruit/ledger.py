@@ -4,32 +4,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ARRAY, Text, any_, literal, select
 from sqlalchemy.orm import Session
 
-from app.core.database import ROWS_PER_STATEMENT, insert_rows, run_sql, update_rows
+from app.core.database import batches, run_sql
 from app.core.errors import Conflict, Problem, ReasonNeeded, Refusal
 from app.core.text import some_of
 from app.fruit.events import Event, Kind, voided_seqs
-from app.fruit.models import EventRow, Fruit
+from app.fruit.models import Fruit
 from app.fruit.replay import Impossible, Underivable, replay
 from app.fruit.state import Deviation, State
+from app.fruit.writing import ActionWriter, Checked
 from app.studies.access import OpenStudy
 
 # A phone's clock may run a little ahead of the server's.
 _CLOCK_SKEW = timedelta(minutes=1)
 
-_COPIED_FROM_STATE = (
-    *("code", "group", "batch", "grasp_order", "tray", "slot", "place"),
-    *("fields", "attributes", "readings", "trials"),
-)
 # By field and message, an ordered set of codes.
 _CodesByCause = dict[tuple[str, str], dict[str, None]]
-_UNLESS_TAKEN = "ON CONFLICT (study_id, code) DO NOTHING RETURNING id, code"
 _HISTORIES = """
-SELECT event.*, (SELECT reason FROM action WHERE id = action_id) FROM unnest(%(ids)s::bigint[]) AS wanted,
+SELECT event.*, (SELECT reason FROM action WHERE id = action_id)
+FROM unnest((SELECT %(ids)s::bigint[])) AS wanted,
     LATERAL (SELECT * FROM event WHERE fruit_id = wanted OFFSET 0) AS event ORDER BY fruit_id, seq
 """
 
@@ -46,12 +43,9 @@ class Draft:
     """Given for an entry that moves to another fruit, which the latest version must not judge anew."""
 
 
-@dataclass(frozen=True, slots=True)
-class Checked:
-    """New events that the rules allow, and the state that they lead to."""
-
-    events: list[Event]
-    state: State
+class Created(NamedTuple):
+    action_id: int
+    last_row: dict[str, Any] | None
 
 
 def histories(db: Session, fruit_ids: Iterable[int]) -> dict[int, list[Event]]:
@@ -151,53 +145,33 @@ def append(
 
 def write(study: OpenStudy, checked: Mapping[Fruit, Checked], *, summary: str, reason: str | None) -> int:
     """Stores what `check` has allowed, as one action, whose id it gives."""
-    action_id = study.log(summary, reason or None)
-    db, results = study.call.db, checked.items()
-    insert_rows(
-        db,
-        EventRow,
-        [_event_row(fruit.id, action_id, event) for fruit, new in results for event in new.events],
-    )
-    rows = [
-        {"id": fruit.id, **_fruit_row(study, new.state, fruit.version + len(new.events))}
-        for fruit, new in results
-    ]
-    update_rows(db, Fruit, rows)
-    db.flush()
+    writer = ActionWriter(study, summary, reason or None)
+    for batch in batches(checked.items()):
+        writer.change(batch)
+    study.call.db.flush()
     for fruit in checked:
-        db.expire(fruit)
-    return action_id
+        study.call.db.expire(fruit)
+    return writer.finish()
 
 
-def create(study: OpenStudy, plans: Sequence[Sequence[Draft]], *, summary: str) -> tuple[int, dict[str, int]]:
-    """Makes a fruit of each plan, which starts with its registration. Gives the action, and ids by code."""
-    db, now = study.call.db, study.call.now()
-    action_id = study.log(summary)
-    ids: dict[str, int] = {}
+def create(study: OpenStudy, plans: Sequence[Sequence[Draft]], *, summary: str) -> Created:
+    """Makes a fruit of each plan, which starts with its registration."""
+    writer, now = ActionWriter(study, summary), study.call.now()
     taken: list[str] = []
-    for start in range(0, len(plans), ROWS_PER_STATEMENT):
-        batch = [_as_events(study, plan, 0, now, None) for plan in plans[start : start + ROWS_PER_STATEMENT]]
-        rows = [
-            {"study_id": study.row.id, **_fruit_row(study, _newborn(study, events), len(events))}
-            for events in batch
-        ]
-        made = {row.code: row.id for row in insert_rows(db, Fruit, rows, then=_UNLESS_TAKEN)}
-        event_rows = []
-        for row, events in zip(rows, batch, strict=True):
-            if (fruit_id := made.pop(row["code"], None)) is None:
-                taken.append(row["code"])
-            else:
-                ids[row["code"]] = fruit_id
-                event_rows += [_event_row(fruit_id, action_id, event) for event in events]
-        insert_rows(db, EventRow, event_rows)
+    row: dict[str, Any] | None = None
+    for batch in batches(_newborn(study, _as_events(study, plan, 0, now, None)) for plan in plans):
+        rows = writer.add(batch)
+        for new in batch:
+            if (row := rows.pop(new.state.code, None)) is None:
+                taken.append(new.state.code)
     if taken:
         raise _code_conflict(taken)
-    return action_id, ids
+    return Created(writer.finish(), row)
 
 
-def _newborn(study: OpenStudy, events: Sequence[Event]) -> State:
+def _newborn(study: OpenStudy, events: list[Event]) -> Checked:
     try:
-        return replay(study.versions, events)
+        return Checked(events, replay(study.versions, events))
     except Impossible as error:
         raise Refusal(f"{events[0].data['code']} {error}.", field=error.field) from None
 
@@ -279,27 +253,3 @@ def _problems(codes_by_cause: _CodesByCause, advice: str) -> list[Problem]:
         Problem(field, f"{some_of(list(codes))}{' each' if len(codes) > 1 else ''} {cause}.{advice}")
         for (field, cause), codes in codes_by_cause.items()
     ]
-
-
-def _event_row(fruit_id: int, action_id: int, event: Event) -> dict[str, Any]:
-    return {
-        "fruit_id": fruit_id,
-        "action_id": action_id,
-        "seq": event.seq,
-        "kind": event.kind,
-        "step": event.step,
-        "at": event.at,
-        "protocol_version": event.protocol_version,
-        "data": event.data,
-        "explains": event.explains,
-    }
-
-
-def _fruit_row(study: OpenStudy, state: State, version: int) -> dict[str, Any]:
-    return {
-        **{name: getattr(state, name) for name in _COPIED_FROM_STATE},
-        **state.progress(study.protocol),
-        "hold_hours": {stay.step: state.hours_in(stay.step) for stay in state.stays if stay.end},
-        "deviations": list(state.deviations.values()),
-        "version": version,
-    }

@@ -1,7 +1,6 @@
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
-
-from sqlalchemy import bindparam, select
 
 from app.core.call import Call, Role
 from app.core.errors import Problem, Refusal
@@ -17,13 +16,12 @@ from app.protocols.fields import read_values
 from app.protocols.schema import Protocol
 from app.studies.access import open_study
 
-_BY_ID = select(Fruit.__table__).where(Fruit.id == bindparam("id"))
-
 
 def register(call: Call, slug: str, new: NewFruit) -> FruitView:
     study = open_study(call, slug, Role.TECHNICIAN)
-    _, ids = ledger.create(study, [plan_for(study.protocol, new)], summary=f"Registered {new.code}")
-    return view_of(study, call.db.connection().execute(_BY_ID, {"id": ids[new.code]}).one())
+    row = ledger.create(study, [plan_for(study.protocol, new)], summary=f"Registered {new.code}").last_row
+    assert row
+    return view_of(study, SimpleNamespace(**row))
 
 
 def register_many(call: Call, slug: str, fruit: Sequence[NewFruit]) -> Done:
@@ -37,7 +35,7 @@ def register_many(call: Call, slug: str, fruit: Sequence[NewFruit]) -> Done:
     if problems:
         raise Refusal.of(problems)
     summary = f"Registered {plural(len(plans), 'fruit')}"
-    return Done(action=ledger.create(study, plans, summary=summary)[0], summary=summary)
+    return Done(action=ledger.create(study, plans, summary=summary).action_id, summary=summary)
 
 
 def number_next(call: Call, slug: str, wanted: Numbering) -> Done:

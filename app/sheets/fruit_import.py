@@ -29,7 +29,7 @@ def import_fruit(call: Call, slug: str, data: bytes, options: SheetOptions) -> I
     reading = Reading.of(data, Subject(study.protocol), options)
     new = new_fruit(study, reading)
     summary = f"Imported {plural(len(new), 'fruit')}"
-    action = ledger.create(study, list(map(_drafts, new)), summary=summary)[0] if new else None
+    action = ledger.create(study, list(map(_drafts, new)), summary=summary).action_id if new else None
     return outcome(action, summary, new, len(reading.entries))
 
 

@@ -4,16 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, select
 
 from app.core.call import Call, Role
+from app.core.database import run_sql
 from app.core.errors import Forbidden, NotFound, Refusal
 from app.protocols import library
 from app.protocols.schema import Protocol
-from app.studies.models import Action, InStudy, Member, Study
+from app.studies.models import InStudy, Member, Study
 
 Owned = TypeVar("Owned", bound=InStudy)
 
@@ -28,7 +29,10 @@ _FIND = {
 _FIND_TO_WRITE = {
     kind: query.with_for_update(of=Study, read=True, key_share=True) for kind, query in _FIND.items()
 }
-_LOG = insert(Action).returning(Action.id)
+LOG_ACTION = """
+INSERT INTO action (study_id, user_id, entered_at, summary, reason)
+SELECT %(study_id)s, %(user_id)s, %(entered_at)s, %(summary)s, %(reason)s
+"""
 
 
 class Blinded(Forbidden):
@@ -78,22 +82,25 @@ class OpenStudy:
 
     def log(self, summary: str, reason: str | None = None) -> int:
         """Adds a line to the audit trail, and gives the action's id."""
-        action = {
+        [logged] = run_sql(self.call.db, f"{LOG_ACTION} RETURNING id", self.action(summary, reason))
+        return int(logged.id)
+
+    def action(self, summary: str, reason: str | None) -> dict[str, object]:
+        """The parameters of `LOG_ACTION`."""
+        return {
             "study_id": self.row.id,
             "user_id": self.call.actor.id,
             "entered_at": self.call.now(),
             "summary": summary,
             "reason": reason,
         }
-        return self.call.db.connection().execute(_LOG, action).scalar_one()
 
 
 def open_study(
     call: Call, slug_or_id: str | int, role: Role = Role.VIEWER, *, even_blind: bool = False
 ) -> OpenStudy:
     """A blind labeller is turned away unless the service says that it hides what they may not see."""
-    query = (_FIND if role is Role.VIEWER else _FIND_TO_WRITE)[type(slug_or_id)]
-    found = call.db.execute(query, {"study": slug_or_id, "user": call.actor.id}).first()
+    found = _find(call, slug_or_id, to_write=role is not Role.VIEWER)
     is_let_in = found is not None and (found.blind is not None or call.actor.is_a(Role.ADMIN))
     if found is None or not is_let_in or not call.actor.scope.covers(found.Study.id):
         beyond = ", or this token is not for it" * (call.actor.scope.studies is not None)
@@ -105,6 +112,19 @@ def open_study(
         raise Blinded(found.Study.slug)
     opened_by(call)[found.Study.id] = bool(found.blind)
     return OpenStudy(call, found.Study, bool(found.blind))
+
+
+def _find(call: Call, slug_or_id: str | int, *, to_write: bool) -> Any:
+    """Each part of a page opens the study anew. One look serves them all, unless the call may change it."""
+    db, asked = call.db, {"study": slug_or_id, "user": call.actor.id}
+    if to_write:
+        db.info["has opened to write"] = True
+        return db.execute(_FIND_TO_WRITE[type(slug_or_id)], asked).first()
+    seen = {} if db.info.get("has opened to write") else db.info.setdefault("studies seen", {})
+    if (found := seen.get((db.get_transaction(), *asked.values()))) is None:
+        found = db.execute(_FIND[type(slug_or_id)], asked).first()
+        seen[db.get_transaction(), *asked.values()] = found
+    return found
 
 
 def opened_by(call: Call) -> dict[int, bool]:
