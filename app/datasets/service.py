@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, any_, literal, select
+from sqlalchemy import ColumnElement, any_, select
 from sqlalchemy.orm import Session
 
 from app.core.call import Call, Role
@@ -10,7 +10,7 @@ from app.datasets.models import Dataset, DatasetRow
 from app.datasets.schemas import DatasetView
 from app.studies.access import OpenStudy, open_owner, open_study
 from app.studies.models import Study
-from app.studies.service import list_studies
+from app.studies.service import ids_in_sight
 
 
 def list_datasets(call: Call, slug: str, paging: Paging) -> Page[DatasetView]:
@@ -34,7 +34,7 @@ def other_datasets(call: Call, study: OpenStudy) -> list[tuple[int, str]]:
 
 def in_sight(call: Call) -> ColumnElement[bool]:
     """The datasets whose studies the caller may all see."""
-    ids = literal([study.id for study in list_studies(call, sighted=True)], ARRAY(BigInteger))
+    ids = ids_in_sight(call)
     return (Dataset.study_id == any_(ids)) & Dataset.other_study_ids.bool_op("<@")(ids)
 
 

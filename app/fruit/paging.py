@@ -17,6 +17,7 @@ from sqlalchemy import (
     delete,
     func,
     literal,
+    literal_column,
     null,
     select,
     text,
@@ -43,9 +44,9 @@ _KEY_TYPES: dict[str, TypeAdapter[Any]] = {
 _MOST_SORTED = 5000
 _CURSOR_LASTS = timedelta(days=1)
 _FORMER_ROWS_LAST = timedelta(days=3)
-_SNAPSHOT = text(
-    "SELECT pg_snapshot_xmax(now)::text::bigint, ARRAY(SELECT pg_snapshot_xip(now)::text::bigint) "
-    "FROM pg_current_snapshot() AS now"
+_SNAPSHOT: tuple[ColumnElement[Any], ...] = (
+    literal_column("pg_snapshot_xmax(pg_current_snapshot())::text::bigint").label("from_number"),
+    literal_column("ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot())::text::bigint)").label("running"),
 )
 
 
@@ -78,14 +79,20 @@ def page(
     db, now = study.call.db, study.call.now()
     _require_sortable(study, sort)
     last = None if cursor is None else _read(cursor, sort, now)
-    if sort is None and not matching(Fruit, now):
+    conditions = matching(Fruit, now)
+    if sort is None and not conditions:
         # No change can move a fruit in this list.
         query = in_id_order(study, select(*columns)).where(Fruit.id > (last.id if last else 0))
         found = db.execute(query.limit(limit + 1)).all()
         return found[:limit], str(found[limit - 1].id) if found[limit:] else None
-    if not (start := last and last.start):
-        from_number, running = db.execute(_SNAPSHOT).one()
-        start = _Start(at=now, from_number=from_number, running=running)
+    if sort is None and last is None:
+        # One statement sees one moment, so there are no former rows to mind yet.
+        query = select(*columns, *_SNAPSHOT).where(Fruit.study_id == study.row.id, *conditions)
+        query = query.where(Fruit.id >= _first_id(study)).order_by(Fruit.id)
+        if len(found := db.execute(query.limit(limit + 1)).all()) <= limit:
+            return found, None
+        return found[:limit], _written(_Cursor(id=found[limit - 1].id, start=_start_of(found[0], now)))
+    start = (last and last.start) or _start_of(db.execute(select(*_SNAPSHOT)).one(), now)
     rows: list[Any] = []
     for part in _parts(study, matching, sort, start, last):
         wanted = limit + 1 - len(rows)
@@ -95,8 +102,7 @@ def page(
         rows += db.execute(_in_order(query.where(Fruit.id == placed_rows.c.tie), sort))
         if rows[limit:]:
             shown = rows[limit - 1]
-            following = _Cursor(id=shown.id, sort=sort, key=shown.sort_key, start=start)
-            return rows[:limit], urlsafe_b64encode(following.model_dump_json().encode()).decode().rstrip("=")
+            return rows[:limit], _written(_Cursor(id=shown.id, sort=sort, key=shown.sort_key, start=start))
     return rows, None
 
 
@@ -155,13 +161,16 @@ def _parts(
         query = query.where(key_of(fruit).is_(None)) if sort else query
         if last and last.key is None:
             return query.where(beyond(fruit.id, last.id))
-        first = in_id_order(study, select(Fruit.id)).limit(1)
-        return query.where(fruit.id >= (study.call.db.scalar(first) or 0)) if fruit is Fruit else query
+        return query.where(fruit.id >= _first_id(study)) if fruit is Fruit else query
 
     if sort and not (last and last.key is None):
         yield [with_key(*source) for source in sources]
     if name not in ("code", "stage"):
         yield [without_key(*source) for source in sources]
+
+
+def _first_id(study: OpenStudy) -> int:
+    return study.call.db.scalar(in_id_order(study, select(Fruit.id)).limit(1)) or 0
 
 
 def _are_many(study: OpenStudy, conditions: list[ColumnElement[bool]]) -> bool:
@@ -179,6 +188,14 @@ def _require_sortable(study: OpenStudy, sort: str | None) -> None:
     known = [*_KEY_TYPES, *study.protocol.measures]
     if sort and (name := sort.removeprefix("-")) not in known:
         raise Refusal(f"The list can't be sorted by “{name}”. Choose from: {', '.join(known)}.", field="sort")
+
+
+def _start_of(snapshot: Any, now: datetime) -> _Start:
+    return _Start(at=now, from_number=snapshot.from_number, running=snapshot.running)
+
+
+def _written(cursor: _Cursor) -> str:
+    return urlsafe_b64encode(cursor.model_dump_json().encode()).decode().rstrip("=")
 
 
 def _read(cursor: str, sort: str | None, now: datetime) -> _Cursor:

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from sqlalchemy import Select, select
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Select, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.core.call import Call, Role
@@ -33,6 +33,12 @@ def create(call: Call, new: NewStudy) -> OpenStudy:
 def list_studies(call: Call, *, sighted: bool = False) -> Sequence[Study]:
     """`sighted` leaves out those that the caller labels blind."""
     return call.db.scalars(_open_to(call, sighted=sighted).order_by(Study.id.desc())).all()
+
+
+def ids_in_sight(call: Call) -> ColumnElement[list[int]]:
+    """Of the `sighted` studies, as an array within a query."""
+    ids = _open_to(call, sighted=True).with_only_columns(Study.id).correlate(None)
+    return func.array(ids.scalar_subquery(), type_=ARRAY(BigInteger))
 
 
 def page_of_studies(call: Call, wanted: StudyFilter) -> Page[StudyView]:

@@ -1,4 +1,6 @@
 from collections import defaultdict
+from collections.abc import Hashable
+from functools import lru_cache
 
 from sqlalchemy import select, update
 
@@ -151,10 +153,24 @@ def _has_backbone(model: str, dataset: Dataset) -> bool:
 
 
 def _views(study: OpenStudy, runs: list[Run]) -> list[RunView]:
-    db, ids = study.call.db, [run.id for run in runs]
-    fits = defaultdict(list)
-    for fit in db.scalars(select(Fit).where(Fit.run_id.in_(ids)).order_by(Fit.id)):
-        fits[fit.run_id].append(fit)
-    checks = db.scalars(select(Analysis).where(Analysis.run_id.in_(ids), Analysis.kind == EVIDENCE))
-    evidence = {one.run_id: one for one in checks}
-    return [results.describe(study, run, fits[run.id], evidence[run.id]) for run in runs]
+    db = study.call.db
+    kept = {run.id: _kept_for(db.get_bind(), run.id, run.created_at) for run in runs}
+    views = {run_id: place[0] for run_id, place in kept.items() if place}
+    if ids := list(kept.keys() - views.keys()):
+        fits = defaultdict(list)
+        for fit in db.scalars(select(Fit).where(Fit.run_id.in_(ids)).order_by(Fit.id)):
+            fits[fit.run_id].append(fit)
+        checks = select(Analysis).where(Analysis.run_id.in_(ids), Analysis.kind == EVIDENCE)
+        for evidence in db.scalars(checks):
+            run = db.get_one(Run, evidence.run_id)
+            views[run.id] = results.describe(study, run, fits[run.id], evidence)
+            # A failure is not final: a worker that only seemed dead may yet succeed.
+            if views[run.id].status == "done" and not views[run.id].error:
+                kept[run.id][:] = [views[run.id]]
+    return [views[run.id] for run in runs]
+
+
+@lru_cache(maxsize=200)
+def _kept_for(*_: Hashable) -> list[RunView]:
+    """Room for the view of a run that is done, which never changes, and is slow to sum up."""
+    return []
