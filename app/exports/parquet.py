@@ -17,37 +17,57 @@ from ml.bundle import Bundle, StreamShape
 from ml.signals import Sample
 
 # The file's footer is held in memory, and grows with each row group.
-_BATCHES_A_GROUP = 2
+_BATCHES_A_GROUP = 3
+# The footer's small parts land between the large buffers, whose freed room would stay with the process.
+_GROUPS_BETWEEN_RELEASES = 6
 
 
 def write(bundle: Bundle) -> Iterator[bytes]:
-    columns, meta = bundle.table.columns(), bundle.table.meta
-    start, writer, pipe = 0, None, Pipe()
-    for samples in batches(bundle.samples(), _weight):
-        rows = slice(start, start := start + len(samples))
-        group = {
-            name: (arrow.texts if isinstance(values[0], str) else arrow.numbers)(values[rows])  # type: ignore[arg-type]
-            for name, values in columns.items()
-        }
-        named = Namer(stream.name for stream in bundle.streams)
-        group[named("simulated")] = arrow.flags([bool(meta.get("simulated"))] * len(samples))
-        for stream in bundle.streams:
-            group |= _stream_columns(stream, bundle.axis_of(stream.name), samples, named)
-        table = pa.table(group)
-        writer = writer or pq.ParquetWriter(
-            pipe,
-            # pandas reads this key into `DataFrame.attrs`.
-            table.schema.with_metadata({"PANDAS_ATTRS": json.dumps(meta)}),
-            # For a signal, these two would double the time and tell nothing.
-            use_dictionary=[*columns, *(f"{one.name}_wavelength_nm.list.element" for one in bundle.streams)],
-            write_statistics=list(columns),
-            write_page_checksum=True,
-        )
-        writer.write_table(table)
+    writer, pipe = None, Pipe()
+    for number, group in enumerate(_row_groups(bundle), 1):
+        writer = writer or _writer(pipe, group.schema, bundle)
+        writer.write_table(group)
+        del group
         yield pipe.drain()
+        if number % _GROUPS_BETWEEN_RELEASES == 0:
+            pa.default_memory_pool().release_unused()
     assert writer
+    pa.default_memory_pool().release_unused()
     writer.close()
     yield pipe.drain()
+
+
+def _writer(pipe: Pipe, schema: Any, bundle: Bundle) -> Any:
+    wavelengths = (f"{one.name}_wavelength_nm.list.element" for one in bundle.streams)
+    return pq.ParquetWriter(
+        pipe,
+        # pandas reads this key into `DataFrame.attrs`.
+        schema.with_metadata({"PANDAS_ATTRS": json.dumps(bundle.table.meta)}),
+        # For a signal, these two would double the time and tell nothing.
+        use_dictionary=[*bundle.table.columns(), *wavelengths],
+        write_statistics=False,
+        write_page_checksum=True,
+    )
+
+
+def _row_groups(bundle: Bundle) -> Iterator[Any]:
+    start = 0
+    for samples in batches(bundle.samples(), _weight):
+        yield _row_group(bundle, slice(start, start := start + len(samples)), samples)
+
+
+def _row_group(bundle: Bundle, rows: slice, samples: list[Sample]) -> Any:
+    """It empties `samples`, so that they are not in memory twice while the group is written."""
+    group = {
+        name: (arrow.texts if isinstance(values[0], str) else arrow.numbers)(values[rows])  # type: ignore[arg-type]
+        for name, values in bundle.table.columns().items()
+    }
+    named = Namer(stream.name for stream in bundle.streams)
+    group[named("simulated")] = arrow.flags([bool(bundle.table.meta.get("simulated"))] * len(samples))
+    for stream in bundle.streams:
+        group |= _stream_columns(stream, bundle.axis_of(stream.name), samples, named)
+    samples.clear()
+    return pa.table(group)
 
 
 def _weight(sample: Sample) -> int:

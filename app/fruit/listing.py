@@ -118,8 +118,8 @@ def _first_match(study: OpenStudy, search: str) -> int | None:
 
 
 def _least(ids: Select[int]) -> ColumnElement[int]:
-    # OFFSET keeps PostgreSQL from going through all ids in order until one fits.
-    return select(func.min(ids.offset(0).subquery().c[0])).scalar_subquery()
+    # Adding 0 keeps PostgreSQL from going through all ids in order until one fits.
+    return select(func.min(ids.subquery().c[0] + 0)).scalar_subquery()
 
 
 def _has_trigrams_of(search: str) -> ColumnElement[bool]:

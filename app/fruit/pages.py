@@ -28,7 +28,7 @@ from app.web.routing import Caller, page_router
 router = page_router()
 Selected = TypeVar("Selected", bound=Selection)
 _ROWS_PER_PAGE = 100
-_COUNT_UP_TO = 10_000
+_COUNT_UP_TO, _MATCHES_COUNTED = 10_000, 1000
 
 
 @router.get("/studies/{slug}/fruit")
@@ -36,6 +36,7 @@ def list_page(request: Request, call: Caller, slug: Code) -> Response:
     study = open_study(call, slug)
     query = {name: value for name, value in request.query_params.items() if value.strip()}
     wanted = validated(FruitFilter, query | {"limit": _ROWS_PER_PAGE})
+    count_limit = _MATCHES_COUNTED if wanted.search else _COUNT_UP_TO
     return render(
         request,
         "fruit/list.html",
@@ -43,9 +44,9 @@ def list_page(request: Request, call: Caller, slug: Code) -> Response:
         wanted=wanted,
         filters=wanted.model_dump(exclude={"limit", "cursor"}, exclude_none=True),
         page=listing.list_fruit(call, slug, wanted),
-        count=listing.count_fruit(study, wanted, up_to=_COUNT_UP_TO),
+        count=listing.count_fruit(study, wanted, up_to=count_limit),
         doing=request.query_params.get("do"),
-        count_limit=_COUNT_UP_TO,
+        count_limit=count_limit,
     )
 
 
