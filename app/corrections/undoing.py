@@ -1,7 +1,7 @@
 """The audit trail of a study, and undoing one of its actions."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from sqlalchemy import func, select, true
@@ -72,12 +72,44 @@ def undo(call: Call, action_id: int, wanted: Undo) -> Done:
         raise Conflict("That has already been undone, or its entries have gone to another fruit.")
     # Half of a swap would leave one entry with two fruit.
     is_exchange = {event.kind for event in events} > {Kind.VOIDED}
+    is_redone_exchange = _voids_an_exchange(histories, seqs)
     for one in fruit:
-        is_partial = len(drafts.get(one, ())) < len(seqs[one.id])
-        if (is_exchange and is_partial) or _is_built_on(histories[one.id], seqs[one.id], is_exchange):
+        history, own = histories[one.id], seqs[one.id]
+        is_partial = len(drafts.get(one, ())) < len(own)
+        if (
+            (is_exchange and is_partial)
+            or _is_built_on(history, own, is_exchange)
+            or (is_redone_exchange and (is_partial or _was_rewritten_after(history, max(own))))
+        ):
             raise Conflict(f"That entry of {one.code} has been changed again. Undo the later change first.")
     summary = f"Undid: {action.summary}"
     return Done(action=ledger.append(study, drafts, summary=summary, reason=wanted.reason), summary=summary)
+
+
+def _voids_an_exchange(histories: Mapping[int, Sequence[Event]], seqs: Mapping[int, Sequence[int]]) -> bool:
+    """Whether the events undo a swap, or undo its undoing, to any depth."""
+    depths, corrected = set(), set()
+    for fruit_id, own in seqs.items():
+        for seq in own:
+            event, depth = histories[fruit_id][seq - 1], 0
+            while event.kind is Kind.VOIDED:
+                event, depth = histories[fruit_id][event.data["seq"] - 1], depth + 1
+            if not depth:
+                return False
+            depths.add(depth)
+            corrected |= {fruit_id} if event.kind is Kind.CORRECTED else set()
+    # A swap voids some entries and adds others, or it corrects the registrations of two fruit.
+    return len(depths) > 1 or len(corrected) > 1
+
+
+def _was_rewritten_after(history: Sequence[Event], seq: int) -> bool:
+    """Whether the entries that counted at `seq` are no longer just those."""
+
+    def standing(events: Sequence[Event]) -> set[int]:
+        bearing = (one for one in events if one.seq <= seq or one.kind is Kind.CORRECTED)
+        return {one.seq for one in bearing if one.kind is not Kind.VOIDED} - voided_seqs(events)
+
+    return standing(history) != standing(history[:seq])
 
 
 def _is_built_on(history: Sequence[Event], seqs: Sequence[int], is_exchange: bool) -> bool:

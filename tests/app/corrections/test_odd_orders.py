@@ -1,5 +1,9 @@
 """Corrections, swaps and undoing, in orders that nobody plans."""
 
+import random
+
+import pytest
+
 from tests.support.lab import ok
 
 
@@ -124,3 +128,32 @@ def test_a_swapped_entry_is_still_judged_by_the_version_it_was_made_under(study)
     )
     ok(swap(study, "A1", "A2", "weighing", "grasp", "cut"))
     assert [study.fruit(code)["frost_damage"] for code in ("A1", "A2")] == ["normal", "damaged"]
+
+
+@pytest.mark.parametrize(("step", "field"), [("registered", "mass_g"), ("weighing", "grasp_mass_g")])
+@pytest.mark.parametrize("seed", range(4))
+def test_no_order_of_swaps_and_undoing_loses_or_doubles_an_entry(study, step, field, seed):
+    draw, codes, actions = random.Random(seed), ["A1", "A2", "A3"], []
+    study.register(*codes)
+    for code, mass_g in zip(codes, (170, 180, 190), strict=True):
+        fields = {field: mass_g} | ({"fruit_temperature_c": 22} if step == "weighing" else {})
+        ok(study.post("records", fruit=code, step=step, fields=fields, reason="Weighed early"))
+    for _ in range(30):
+        if actions and draw.random() < 0.8:
+            reply = undo(study, draw.choice(actions[-4:]), reason="Wrong after all")
+        else:
+            reply = swap(study, *draw.sample(codes, 2), step)
+        assert reply.is_success or reply.status_code in (409, 422)
+        actions += [reply.json()["action"]] if reply.is_success else []
+        assert {study.fruit(code)[field] for code in codes} == {170, 180, 190}
+
+
+def test_swaps_that_were_undone_are_redone_in_their_own_order(study):
+    study.register("A1", "A2", "A3")
+    ok(study.post("records", fruit="A1", step="registered", fields={"mass_g": 180}))
+    swaps = [ok(swap(study, *pair, "registered"))["action"] for pair in (("A1", "A2"), ("A2", "A3"))]
+    second, first = (ok(undo(study, action))["action"] for action in reversed(swaps))
+    assert undo(study, second).status_code == 409
+    ok(undo(study, first))
+    ok(undo(study, second))
+    assert [study.fruit(code)["mass_g"] for code in ("A1", "A2", "A3")] == [None, None, 180]
