@@ -71,14 +71,14 @@ def due_statuses(fruit: Any, now: datetime) -> dict[str, ColumnElement[bool]]:
 def _page(
     study: OpenStudy, columns: Sequence[Any], wanted: FruitFilter, limit: int
 ) -> tuple[Sequence[Any], str | None]:
-    first = (
-        _first_match(study, wanted.search) if wanted.search and not (wanted.sort or wanted.cursor) else None
-    )
+    # A sheet is often sorted by group, so the order of registration would be a hint.
+    sort = "code" if study.blind else wanted.sort
+    first = _first_match(study, wanted.search) if wanted.search and not (sort or wanted.cursor) else None
 
     def matching(fruit: Any, now: datetime) -> list[ColumnElement[bool]]:
         return _conditions(study, wanted, fruit, now) + ([fruit.id >= first] if first else [])
 
-    return paging.page(study, columns, matching, limit=limit, cursor=wanted.cursor, sort=wanted.sort)
+    return paging.page(study, columns, matching, limit=limit, cursor=wanted.cursor, sort=sort)
 
 
 def _conditions(

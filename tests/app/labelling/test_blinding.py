@@ -141,3 +141,12 @@ def test_a_blind_label_says_so_and_its_reader_can_take_it_back(twins):
     assert (reading["data"]["blind"], reading["by"]) == (True, person.name)
     assert person.pages.submit(saved, "Undo").status == 200
     assert study.fruit("A1")["stage"] == "cut"
+
+
+def test_the_list_does_not_give_away_the_order_of_registration(study):
+    study.register("K7", "B2", group="frost")
+    study.register("M1", "A9", group="control")
+    api, path = study.member("technician", blind=True).api, f"/studies/{study.slug}/fruit"
+    first = ok(api.get(path, params={"limit": 3}))
+    rest = ok(api.get(path, params={"cursor": first["next"]}))
+    assert [one["code"] for one in first["items"] + rest["items"]] == ["A9", "B2", "K7", "M1"]
