@@ -4,8 +4,10 @@ A fault is what is wrong with a signal, as the rest of a sentence that names it.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ml.errors import Untrainable
 from ml.images.regions import is_thermal
@@ -13,6 +15,8 @@ from ml.signals import Sample, Signal
 
 EDGE_SHARE = 0.005  # of the range may be lacking at each end, as after a recalibration
 COARSEST = 4  # times the spacing that the model reads; interpolation can't bring back a band
+# Fruit differ by a few times, and a percentage from a share by a hundred.
+_MOST_TIMES_APART = 20
 _MOST_COLOURS = 4  # red, green, blue and opacity
 _IMAGE = {True: "a thermal image in °C", False: "a photo"}
 
@@ -78,6 +82,21 @@ def grid_fault(signal: Signal, first_nm: float, last_nm: float, channels: int) -
     if inside * COARSEST < channels:
         return f"is too coarse: it has {inside} wavelengths where the model reads {channels}"
     return None
+
+
+def times_apart(one: ArrayLike, other: ArrayLike) -> float | None:
+    """How far apart the levels of two spectra are, if it is so far that their units must differ."""
+    least, most = sorted(float(np.percentile(np.abs(values), 75)) for values in (one, other))
+    return most / least if most > _MOST_TIMES_APART * least > 0 else None
+
+
+def require_like_units(stream: str, spectra: NDArray[Any], usual: NDArray[Any]) -> None:
+    """`spectra` has rows like `usual`, the model's own. One that was centred has no level to go by."""
+    if np.percentile(usual, 10) > 0 and (apart := times_apart(spectra, usual)):
+        raise Untrainable(
+            f"Stream {stream!r} and the spectra that the model learned from are {apart:,.0f} times apart. "
+            "Give it the same kind: raw counts, shares of the white reference, or percentages."
+        )
 
 
 def image_fault(signal: Signal, thermal: bool) -> str | None:

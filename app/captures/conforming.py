@@ -13,13 +13,12 @@ from app.core.text import plural
 from app.protocols.schema import Capture
 from app.studies.access import OpenStudy
 from app.trials import storage
+from ml.checks import times_apart
 from ml.signals import Signal
 
 # An export rounds the wavelengths that its binary file holds in full.
 _ROUNDING_NM = 0.051
 _QUANTITIES = {"ratio": "a share of the white reference", "unknown": "values without references"}
-# Fruit differ by a few times, and a percentage from a share by a hundred.
-_MOST_TIMES_APART = 20
 # OFFSET 0 and ANY hold the planner to walking the study's trials in order, and stopping at the first.
 _FIRST_TRIALS = """
 SELECT stream, found.* FROM unnest((SELECT %(streams)s::text[])) AS stream, LATERAL (
@@ -134,10 +133,9 @@ def _compare_spectra(scan: Scan, own: Signal, earlier: Signal, usual_quantity: s
             f"It holds {_QUANTITIES[quantity]}, and the study's earlier spectra hold "
             f"{_QUANTITIES[usual_quantity]}."
         )
-    least, most = sorted(np.percentile(np.abs(one.values), 75) for one in (earlier, own))
-    if most > _MOST_TIMES_APART * least > 0 and not scan.flags:
+    if not scan.flags and (apart := times_apart(earlier.values, own.values)):
         scan.flags["scale"] = (
-            f"Its values and the study's first spectrum's are {most / least:,.0f} times apart, "
+            f"Its values and the study's first spectrum's are {apart:,.0f} times apart, "
             "so their units may differ."
         )
 

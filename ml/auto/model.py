@@ -28,6 +28,8 @@ class AutoModel:
 
     def predict(self, samples: Sequence[Sample]) -> NDArray[np.float32]:
         self.layout.check(samples)
+        for spectrum in self.layout.spectra:
+            spectrum.check_units(samples)
         found = features.extract(samples, self.layout)
         table = features.tabulate(found, self.columns or features.columns_of(found), len(samples))
         return self.ensemble.predict(table, self.layout.held(samples))

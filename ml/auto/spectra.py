@@ -12,7 +12,7 @@ from scipy.signal import savgol_filter
 from ml.auto.blocks import Block, Found
 from ml.auto.intervals import decimate
 from ml.auto.kernels import kernel_features
-from ml.checks import grid_fault
+from ml.checks import grid_fault, require_like_units
 from ml.series import Floats
 from ml.signals import Sample, Signal
 
@@ -39,6 +39,12 @@ class SpectrumLayout:
 
     def fault(self, signal: Signal) -> str | None:
         return grid_fault(signal, self.wavelength_nm[0], self.wavelength_nm[-1], len(self.usual))
+
+    def check_units(self, samples: Sequence[Sample]) -> None:
+        if signals := [sample[self.name] for sample in samples if self.name in sample]:
+            require_like_units(
+                self.name, _on_grid(signals, np.array(self.wavelength_nm)), np.array(self.usual)
+            )
 
     def read(self, samples: Sequence[Sample]) -> Found:
         rows = [row for row, sample in enumerate(samples) if self.name in sample]

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml import archive
+from ml.checks import require_like_units
 from ml.fusion.scaling import Floats32, Scaling
-from ml.fusion.sources import SOURCES, Encoded, Source, Values
+from ml.fusion.sources import SOURCES, Encoded, Source, Spectrum, Values
 from ml.networks.heads import head_of
 from ml.networks.network import shared_network
 from ml.networks.readout import Readout
@@ -77,7 +78,10 @@ class FusionModel:
     def predict(self, samples: Sequence[Sample]) -> Floats32:
         n_outputs, parts = self.readout.n_outputs, []
         for branch in self.branches:
-            part = branch.encoded(branch.source.read(samples), n_outputs, as_logits=self.head_weights is None)
+            values = branch.source.read(samples)
+            if isinstance(branch.source, Spectrum) and branch.input_scaling:
+                require_like_units(branch.source.stream, values[..., 0], branch.input_scaling.mean[..., 0])
+            part = branch.encoded(values, n_outputs, as_logits=self.head_weights is None)
             parts.append(branch.feature_scaling.apply(part) if branch.feature_scaling else part)
         joined = np.hstack(parts)
         if self.head_weights is None:

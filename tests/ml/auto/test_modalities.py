@@ -80,6 +80,13 @@ def test_a_spectrum_on_a_finer_and_wider_grid_is_interpolated(brix):
     assert brix[1].model.predict([{"nir": finer}])[0, 0] == pytest.approx(10, abs=0.5)
 
 
+@pytest.mark.parametrize("factor", [100, 30_000, 0.01])
+def test_a_spectrum_in_other_units_is_refused(brix, factor):
+    signal = spectrum(np.random.default_rng(2), 10 / 500, np.arange(351, 1100, 0.7))
+    with pytest.raises(Untrainable, match="times apart"):
+        brix[1].model.predict([{"nir": Signal(factor * signal.values, wavelength_nm=signal.wavelength_nm)}])
+
+
 def test_the_ends_where_the_lamp_is_dark_are_left_out():
     rng = np.random.default_rng(5)
     grid_nm, values = np.linspace(300, 1100, 101), rng.uniform(8, 16, 100)
@@ -188,9 +195,10 @@ def test_a_model_with_photos_reads_a_spectrum_without_tensorflow(fused):
 @settings(max_examples=25)
 @given(
     arrays.arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.sampled_from([1, 3, 4]))),
-    arrays.arrays(np.int32, (51, 1)),
+    arrays.arrays(np.int32, (10, 1)),
 )
-def test_any_sound_photo_and_spectrum_get_probabilities(fused, pixels, counts):
+def test_any_sound_photo_and_spectrum_get_probabilities(fused, pixels, spikes):
+    counts = np.insert(np.ones((41, 1), np.int32), np.arange(0, 40, 4), spikes, axis=0)
     sample = {"photo": Signal(pixels), "spectrum": Signal(counts, wavelength_nm=GRID_NM)}
     assert fused.model.predict([sample]).sum() == pytest.approx(1)
 

@@ -88,6 +88,13 @@ def test_a_spectrum_on_another_grid_is_read_if_it_covers_the_range(tomatoes):
         fit.model.predict([{"nir": Signal(signal.values[::59], wavelength_nm=WAVELENGTH_NM[::59])}])
 
 
+def test_percentages_are_refused_by_a_model_of_shares(tomatoes):
+    model, signal = train(tomatoes, "spectrum_cnn").model, tomatoes[2]["nir"]
+    assert model.predict([{"nir": replace(signal, values=3 * signal.values)}]).shape[0] == 1
+    with pytest.raises(Untrainable, match="times apart"):
+        model.predict([{"nir": replace(signal, values=100 * signal.values)}])
+
+
 def test_the_touch_loses_what_is_above_10_hz():
     time_s = np.arange(101) / 100
     tones = np.sin(2 * np.pi * np.array([2, 20]) * time_s[:, None])
