@@ -85,10 +85,12 @@ JOIN (SELECT DISTINCT batch, batch_action, action_id FROM original JOIN event ON
 JOIN action ON action.id = action_id ORDER BY 1;
 
 INSERT INTO fruit (id, study_id, code, "group", batch, grasp_order, tray, slot, place, stage, inside,
-    next_step, due_at, overdue_at, fields, attributes, hold_hours, readings, trials, deviations, version)
+    next_step, due_at, overdue_at, fields, attributes, hold_hours, readings, trials, deviations, version,
+    lacks_captures)
 SELECT twin.id, twin.study_id, twin.code, "group", twin.batch, twin.grasp_order, twin.tray, slot, place,
     stage, inside, next_step, due_at - earlier, overdue_at - earlier, fields, attributes, hold_hours,
-    readings, jsonb_set(trials, '{0,id}', to_jsonb(trial_id), false), deviations, version
+    readings, jsonb_set(trials, '{0,id}', to_jsonb(trial_id), false), deviations, version,
+    lacks_captures
 FROM twin, LATERAL (SELECT * FROM fruit WHERE id = original_id OFFSET 0) AS fruit;
 
 -- Checking the foreign keys of millions of copies would take longer than writing them.

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, false, or_, true
+from sqlalchemy import ColumnElement
 
 from app.captures.schemas import GridFilter, GridRow, Slot
 from app.core.schema import Page
@@ -17,14 +17,7 @@ def grid(study: OpenStudy, wanted: GridFilter) -> Page[GridRow]:
     steps = study.protocol.captures
 
     def matching(fruit: Any, _: datetime) -> list[ColumnElement[bool]]:
-        lacks = [
-            (fruit.group.in_(filter(step.applies_to, study.protocol.groups)) if step.only_for else true())
-            & ~fruit.trials.contains(
-                [{"step": step.key, "position": at, "good": True} for at in _positions(step)]
-            )
-            for step in steps
-        ]
-        return [fruit.stage != "withdrawn", true() if wanted.everything else or_(false(), *lacks)]
+        return [fruit.stage != "withdrawn" if wanted.everything else fruit.lacks_captures]
 
     columns = (Fruit.id, Fruit.code, Fruit.group, Fruit.trials)
     rows, following = paging.page(study, columns, matching, limit=wanted.limit, cursor=wanted.cursor)
@@ -40,10 +33,6 @@ def _slots(steps: list[Capture], fruit: Any) -> list[Slot]:
         Slot(step=step.key, position=position, trial=link.get("id"), good=link.get("good", False))
         for step in steps
         if step.applies_to(fruit.group)
-        for position in _positions(step)
+        for position in range(1, step.positions + 1)
         for link in [best.get((step.key, position), {})]
     ]
-
-
-def _positions(step: Capture) -> range:
-    return range(1, step.positions + 1)

@@ -39,6 +39,7 @@ class Listed:
     fields: Mapped[JsonObject]
     trials: Mapped[list[JsonObject]]
     deviations: Mapped[list[JsonObject]]
+    lacks_captures: Mapped[bool]
 
 
 class Fruit(Listed, InStudy):
@@ -52,6 +53,7 @@ class Fruit(Listed, InStudy):
         Index("fruit_by_group", "study_id", "group", "id"),
         Index("fruit_by_next_step", "study_id", "next_step", "id"),
         Index("fruit_inside", "study_id", "id", postgresql_where=text("inside")),
+        Index("fruit_lacking", "study_id", "id", postgresql_where=text("lacks_captures")),
         Index(
             "fruit_in_line",
             "study_id",

@@ -116,8 +116,10 @@ class State:
             stage = "registered"
         else:
             stage = upcoming.key if upcoming else "done"
+        captures = (step for step in protocol.captures if step.applies_to(self.group))
         return {
             "stage": stage,
+            "lacks_captures": stage != "withdrawn" and any(map(self.missing_positions, captures)),
             "inside": bool(stay or awaited),
             "next_step": upcoming.key if upcoming else None,
             "due_at": due_at,

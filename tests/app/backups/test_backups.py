@@ -77,6 +77,7 @@ def still_whole(url):
             touch = Signal(np.sin(np.arange(16.0))[:, None] + 0.5, 100)
             assert saved.predict([{"touch": touch}])[0] == pytest.approx(expected, abs=1e-4)
         study, first_run = f"/studies/{THEN['study']}", f"/runs/{THEN['run']}"
+        assert ok(admin.api.get(f"{study}/captures"))["items"][0]["code"] == "A3"
         for page in (
             study,
             f"{study}/fruit?sort=mass_g",
