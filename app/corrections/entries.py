@@ -91,6 +91,8 @@ def _new_data(study: OpenStudy, event: Event, correction: Correction) -> dict[st
     given = correction.model_dump(include={"code", "place", "fields", "attributes"}, exclude_defaults=True)
     if foreign := given.keys() - event.data.keys():
         raise Refusal(f"This entry has no {min(foreign)} to correct.", field=min(foreign))
+    if "place" in given:
+        given["place"] = given["place"] or None
     if "fields" in given:
         fields = event.data["fields"] | given["fields"]
         is_registration = event.kind is Kind.REGISTERED

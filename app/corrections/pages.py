@@ -51,9 +51,9 @@ def correct_entry(request: Request, call: Caller, form: Form, fruit_id: Id, seq:
         for number, (name, value) in enumerate(event.data.get("attributes", {}).items())
         if (typed := form.text(f"attribute.{number}")) != show_value(value)
     }
-    correction = form.parse(
-        Correction, fields=form.measured(entries.inputs_for(study, fruit, event)), attributes=attributes
-    )
+    fields = form.measured(entries.inputs_for(study, fruit, event))
+    place = form.text("place") if "place" in event.data else None
+    correction = form.parse(Correction, fields=fields, attributes=attributes, place=place)
     return back(request, form, entries.correct(call, fruit_id, seq, correction))
 
 

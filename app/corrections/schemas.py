@@ -24,7 +24,7 @@ class Correction(Change):
 
     at: StatedTime | None = None
     code: Code | None = None
-    place: Code | None = None
+    place: Code | Literal[""] | None = Field(default=None, description="Empty text clears it.")
     fields: dict[Code, JsonValue] = Field(default={}, max_length=100)
     attributes: dict[Line, float | Note | None] = Field(default={}, max_length=200)
 

@@ -157,3 +157,13 @@ def test_swaps_that_were_undone_are_redone_in_their_own_order(study):
     ok(undo(study, first))
     ok(undo(study, second))
     assert [study.fruit(code)["mass_g"] for code in ("A1", "A2", "A3")] == [None, None, 180]
+
+
+def test_a_place_is_cleared_only_by_emptying_it(study):
+    study.register("A1", group="control")
+    ok(study.move("A1", step="storage", place="Shelf 2", at=study.lab.clock.ago(hours=2)))
+    ok(correct(study, "A1", 3, place=None, at=study.lab.clock.ago(hours=1)))
+    assert study.fruit("A1")["place"] == "Shelf 2"
+    typed = {"place": "", "reason": "Not known"}
+    study.admin.pages.submit(f"{study.page_of('A1')}/events/3", "Save the correction", typed)
+    assert study.fruit("A1")["place"] is None
