@@ -1,6 +1,7 @@
 """Test errors of `auto`, the paper's Transformer and aeon's rockets on the same splits. See docs/auto.md."""
 
 import argparse
+import math
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.splits import Split, random_split
+from ml.splits import Rows, Split, random_split
 
 RATES_HZ = {"pressure": 100, "vibration": 2200}
 LENGTHS_S = (0.5, 1.0, 4.0)
@@ -34,10 +35,12 @@ def main() -> None:
         help="where the rivals' predictions are kept; empty it when the data or a rival changes",
     )
     parser.add_argument("--rival", choices=RIVALS, help="only fill the cache for this rival")
+    parser.add_argument("--few", action="store_true", help="learn from a quarter of each split's known rows")
     options = parser.parse_args()
+    options.cache /= "few" * options.few
     options.cache.mkdir(parents=True, exist_ok=True)
     with np.load(options.data / "bundle.npz") as file:
-        data = dict(file)
+        data = dict(file) | {"known_share": np.array(0.25 if options.few else 1)}
     if options.rival:
         fill_cache(options.rival, data, options.cache)
         return
@@ -87,7 +90,19 @@ def report(data: Arrays, cache: Path) -> bool:
 
 
 def splits_of(data: Arrays) -> Sequence[Split]:
-    return [random_split(data["fruit"].tolist(), data["label"].tolist(), seed) for seed in SEEDS]
+    labels, splits = data["label"], []
+    for seed in SEEDS:
+        split, draw = random_split(data["fruit"].tolist(), labels.tolist(), seed), np.random.default_rng(seed)
+        known = (thinned(rows, labels, float(data["known_share"]), draw) for rows in (split.train, split.val))
+        splits.append(Split(*known, split.test))
+    return splits
+
+
+def thinned(rows: Rows, labels: NDArray[np.str_], share: float, draw: np.random.Generator) -> Rows:
+    """A share of each class's rows, in their own order."""
+    classes = (rows[labels[rows] == label] for label in np.unique(labels))
+    kept = [draw.choice(own, math.ceil(share * len(own)), replace=False) for own in classes]
+    return rows[np.isin(rows, np.concatenate(kept))]
 
 
 def cut(data: Arrays, length_s: float) -> Arrays:
