@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import JsonValue
-from sqlalchemy import func, select
+from pydantic import Field, JsonValue
+from sqlalchemy import exists, func, select
 
 from app.core.call import Call, Role
 from app.core.errors import Refusal
@@ -16,7 +16,7 @@ from app.fruit import finding
 from app.fruit.events import Kind
 from app.fruit.keeping import Figures, kept
 from app.fruit.ledger import Draft
-from app.fruit.models import Fruit
+from app.fruit.models import EventRow, Fruit
 from app.fruit.schemas import Done
 from app.fruit.state import is_disputed
 from app.fruit.steps import apply_to_all, labelling_step
@@ -38,7 +38,7 @@ class Dispute(Output):
 
 class Agreement(Figures):
     labelled: int
-    labelled_blind: int
+    labelled_blind: int = Field(description="Without those that were changed by a correction, or settled.")
     read_twice: int
     agreed: int
     kappa: float | None
@@ -66,7 +66,14 @@ def _agreement(study: OpenStudy) -> Agreement:
             Fruit.readings.has_key(step.key),
             Fruit.stage != "withdrawn",
         )
-        counts = select(func.count(), func.count().filter(readings[0]["blind"].as_boolean()))
+        # Whoever corrects or settles a label can see the group.
+        as_first_given = exists().where(
+            EventRow.fruit_id == Fruit.id,
+            EventRow.kind == Kind.RECORDED,
+            EventRow.data["fields"][target] == Fruit.fields[target],
+        )
+        is_blind = readings[0]["blind"].as_boolean() & (func.jsonb_array_length(readings) < 3)
+        counts = select(func.count(), func.count().filter(is_blind & as_first_given))
         labelled, labelled_blind = study.call.db.execute(counts.where(*were_read)).one()
         twice = select(Fruit.id, Fruit.code, readings.label("readings")).where(
             func.jsonb_array_length(readings) > 1

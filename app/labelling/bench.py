@@ -1,10 +1,12 @@
 """What the bench shows of a scanned fruit. It is all that a blind labeller ever sees of one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from app.fruit import finding
 from app.fruit.steps import labelling_step
+from app.fruit.tally import tally
 from app.labelling.photos import photos_of
 from app.protocols.fields import Measure
 from app.protocols.schema import Capture, Record
@@ -24,6 +26,15 @@ class AtTheBench:
     due_at: datetime | None
     """Of a value that is taken later than the rest."""
     photos: list[str]
+
+
+def likeliest_step(study: OpenStudy, offered: Sequence[Record]) -> Record | None:
+    """The one that gives the label, unless fruit wait only for another."""
+    awaited = set() if study.blind else {kind.stage for kind in tally(study) if kind.fruit}
+    labelling, records = labelling_step(study.protocol), study.protocol.records
+    return max(
+        offered, key=lambda step: (step in records and step.key in awaited, step == labelling), default=None
+    )
 
 
 def scan(study: OpenStudy, step: Record, code: str) -> AtTheBench:

@@ -24,10 +24,7 @@ def bench_page(
 ) -> Response:
     study = open_study(call, slug, Role.TECHNICIAN, even_blind=True)
     offered = steps.recordable(study.protocol, blind=study.blind)
-    usual = steps.labelling_step(study.protocol)
-    chosen = (
-        step_or_raise(offered, step) if step else usual if usual in offered else next(iter(offered), None)
-    )
+    chosen = step_or_raise(offered, step) if step else bench.likeliest_step(study, offered)
     try:
         fruit, unknown = bench.scan(study, chosen, code) if chosen and code else None, None
     except NotFound as refusal:
@@ -56,4 +53,5 @@ def add_photo(request: Request, call: Caller, form: Form, fruit_id: Id) -> Respo
 
 @router.post("/studies/{slug}/settlements")
 def settle_label(request: Request, call: Caller, form: Form, slug: Code) -> Response:
-    return back(request, form, agreement.settle(call, slug, form.parse(Settlement)))
+    settled = agreement.settle(call, slug, form.parse(Settlement))
+    return back(request, form, settled, undoable=call.actor.is_a(Role.TECHNICIAN))

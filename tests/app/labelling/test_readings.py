@@ -102,3 +102,34 @@ def test_the_bench_works_by_keyboard_alone(lab, grasped, open_tab):
     tab.keyboard.type("2\n")
     tab.get_by_text("Recorded the cut of A1").wait_for()
     assert grasped.fruit("A1")["frost_damage"] == "damaged"
+
+
+@pytest.mark.parametrize(
+    ("change", "still_blind"), [({"severity": "slight"}, 2), ({"frost_damage": "normal"}, 1), (None, 1)]
+)
+def test_a_label_that_was_corrected_or_settled_is_not_counted_as_blind(grasped, change, still_blind):
+    labeller = grasped.member("technician", blind=True)
+    for code in ("A1", "A2"):
+        at_bench(grasped, labeller, code, "damaged")
+    if change:
+        version = grasped.fruit("A1")["version"]
+        correction = {"fields": change, "version": version, "reason": "Looked again"}
+        ok(grasped.api.post(f"{grasped.page_of('A1')}/events/{version}/correction", json=correction))
+    else:
+        at_bench(grasped, grasped.admin, "A1", "normal")
+        settled = grasped.member("researcher").pages.submit(
+            f"{grasped.url}/summary", "Settle", {"label": "damaged", "reason": "Clear on the photo"}
+        )
+        assert "Undo" not in settled.text
+    assert ok(grasped.api.get(f"{grasped.url}/agreement"))["labelled_blind"] == still_blind
+
+
+def test_the_bench_opens_on_the_step_that_fruit_wait_for(study):
+    def opened():
+        return study.admin.pages.get(f"{study.url}/bench").html.select_one("h1").text
+
+    study.register("A1", group="control")
+    assert opened() == "Cut"
+    for direction, hours in (("in", 25), ("out", 1)):
+        ok(study.move("A1", step="equilibration", direction=direction, at=study.lab.clock.ago(hours=hours)))
+    assert opened() == "Weighing"
