@@ -22,7 +22,7 @@ def allocation_page(request: Request, call: Caller, slug: Code) -> Response:
         request,
         "allocation/allocation.html",
         study=study,
-        unallocated=unallocated(tally(study)),
+        unallocated=unallocated(study, tally(study)),
         attributes=listing.attribute_names(study, *listing.UNALLOCATED),
         balance=balance(call, slug),
     )

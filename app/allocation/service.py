@@ -15,7 +15,7 @@ from app.core.text import Code, Line, Note, plural
 from app.fruit import finding, ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
-from app.fruit.listing import UNALLOCATED
+from app.fruit.listing import UNALLOCATED, UNGROUPED
 from app.fruit.models import Fruit
 from app.fruit.numbering import next_names
 from app.fruit.schemas import Done
@@ -39,7 +39,9 @@ def allocate(call: Call, slug: str, wanted: Allocation) -> Done:
     study = open_study(call, slug, Role.TECHNICIAN)
     if not (groups := study.protocol.groups):
         raise Refusal("This study's protocol has no groups.")
-    fruit = finding.lock_where(study, *UNALLOCATED, *([Fruit.batch == wanted.batch] if wanted.batch else []))
+    fruit = finding.lock_where(
+        study, *((*UNGROUPED, Fruit.batch == wanted.batch) if wanted.batch else UNALLOCATED)
+    )
     if not fruit:
         raise Refusal(
             "No fruit is without a group there. To draw again, undo the allocation first.", field="batch"

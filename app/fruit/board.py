@@ -64,7 +64,7 @@ def board(call: Call, slug: str) -> Board:
         stages=stages,
         due=_due_next(study),
         deviating=sum(kind.fruit for kind in kinds if kind.deviating),
-        unallocated=unallocated(kinds) if study.protocol.groups else 0,
+        unallocated=unallocated(study, kinds) if study.protocol.groups else 0,
     )
 
 

@@ -16,7 +16,10 @@ from app.studies.access import Blinded, OpenStudy, open_study
 
 _EQUAL_FILTERS = ("stage", "inside", "next_step", "group", "batch", "tray")
 _OPEN_WHEN_BLIND = {"limit", "cursor", "search"}
-UNALLOCATED = (Fruit.group.is_(None), Fruit.stage != "withdrawn")
+SORTED_BATCH = "sorted"
+"""Of the fruit that were numbered as they came to be sorted. They are no part of the experiment."""
+UNGROUPED = (Fruit.group.is_(None), Fruit.stage != "withdrawn")
+UNALLOCATED = (*UNGROUPED, Fruit.batch.is_distinct_from(SORTED_BATCH))
 
 
 def view_of(study: OpenStudy, fruit: Any) -> FruitView:

@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import BigInteger, func, select, text
 
-from app.fruit.models import TALLY
+from app.fruit.listing import SORTED_BATCH, UNGROUPED, count_where
+from app.fruit.models import TALLY, Fruit
 from app.studies.access import OpenStudy
 
 _KINDS = (TALLY.c.stage, TALLY.c.inside, TALLY.c.ungrouped, TALLY.c.deviating)
@@ -33,5 +34,6 @@ def tally(study: OpenStudy) -> Sequence[Any]:
     return kinds
 
 
-def unallocated(kinds: Sequence[Any]) -> int:
-    return sum(kind.fruit for kind in kinds if kind.ungrouped and kind.stage != "withdrawn")
+def unallocated(study: OpenStudy, kinds: Sequence[Any]) -> int:
+    ungrouped: int = sum(kind.fruit for kind in kinds if kind.ungrouped and kind.stage != "withdrawn")
+    return ungrouped and ungrouped - count_where(study, *UNGROUPED, Fruit.batch == SORTED_BATCH)

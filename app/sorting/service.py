@@ -10,6 +10,7 @@ from app.core.text import Id, some_of
 from app.fruit import ledger
 from app.fruit.events import Kind
 from app.fruit.ledger import Draft
+from app.fruit.listing import SORTED_BATCH
 from app.fruit.models import Fruit
 from app.fruit.numbering import next_names
 from app.grasps import lifecycle, operating
@@ -88,7 +89,8 @@ def sort_next(call: Call, slug: str, request: SortRequest) -> GraspView:
         raise Conflict(f"Sorting is not armed. {now.disarmed_because or ''}".strip(), field="station")
     [code] = next_names(study, Fruit.code, "S", 1, digits=4)
     registration = Draft(Kind.REGISTERED, data={"code": code, "fields": {}, "attributes": {}})
-    ledger.create(study, [[registration]], summary=f"Numbered {code} for sorting")
+    plan = [registration, Draft(Kind.ASSIGNED, data={"batch": SORTED_BATCH})]
+    ledger.create(study, [plan], summary=f"Numbered {code} for sorting")
     grasp = GraspRequest(**dict(request), fruit=code, reason="It came to be sorted.")
     view = operating.request_grasp(call, slug, grasp)
     call.db.get_one(Grasp, view.id).sorting = True

@@ -47,6 +47,8 @@ def test_fruit_are_numbered_as_they_come_and_only_while_it_is_armed(lab, serving
         work_off(lab)
         assert pages.get(str(console.reply.url)).html.select_one("#verdict")
         assert (len(serving.fruit(code)["trials"]), station.report()["work"]) == (1, False)
+    assert ok(serving.api.get(f"{serving.url}/board"))["unallocated"] == 0
+    assert serving.post("allocations").status_code == 422
 
 
 @pytest.mark.parametrize("fault", ["stop", "gripper", "flag", "silence", "model"])
