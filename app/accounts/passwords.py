@@ -44,10 +44,14 @@ def sign_in(work: Work, login: Login, address: str, marks: Collection[str]) -> U
         f"address {address}": throttle.MOST_FROM_AN_ADDRESS,
     }
     if user and user.password_hash and mark_of(user) in marks:
-        limits = {f"browser {user.id}": throttle.MOST_FROM_ONE_PLACE}
+        limits = {
+            f"browser {user.id} {address}": throttle.MOST_FROM_ONE_PLACE,
+            f"browsers {user.id}": throttle.MOST_FOR_A_NAME,
+        }
     with throttle.guessing(work, limits):
         if not has_password(user, login.password) or user is None or not user.active:
             raise Refusal("The name or the password is wrong.", field="password")
+    users.log_account("signed in", user)
     return user
 
 
@@ -92,5 +96,6 @@ def accept_link(work: Work, secret: str, welcome: Welcome, address: str) -> User
 
 def _replace_password(work: Work, user: User, password: str) -> None:
     set_password(user, password)
+    users.log_account("set a password", user)
     credentials.revoke_all(work, "session", user.id)
     credentials.revoke_all(work, "link", user.id)

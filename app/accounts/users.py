@@ -1,3 +1,5 @@
+import logging
+
 from sqlalchemy import any_, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -7,6 +9,13 @@ from app.accounts.schemas import InvitedUser, NewUser, UserChange, UserFilter, U
 from app.core.call import Call, Role, Work
 from app.core.errors import Conflict, NotFound, Refusal
 from app.core.schema import Page
+
+log = logging.getLogger(__name__)
+
+
+def log_account(what: str, user: User) -> None:
+    """The request's own line, which has the same id, says who did it."""
+    log.info(what, extra={"facts": {"account": user.name, "roles": user.roles, "active": user.active}})
 
 
 def find(work: Work, name: str) -> User | None:
@@ -31,6 +40,7 @@ def create(work: Work, new: NewUser) -> User:
     user: User | None = work.db.scalar(row.on_conflict_do_nothing().returning(User))
     if user is None:
         raise Conflict(f"There is already a user called {new.name}.", field="name")
+    log_account("added", user)
     return user
 
 
@@ -43,6 +53,7 @@ def reset_password(call: Call, user_id: int) -> InvitedUser:
     """The old password and the sessions end at once, since someone else may have them."""
     user = _managed_user(call, user_id)
     user.password_hash = None
+    log_account("password reset", user)
     credentials.revoke_all(call, "session", user.id)
     return _with_link(call, user)
 
@@ -52,6 +63,7 @@ def change(call: Call, user_id: int, change: UserChange) -> User:
     if user.id == call.actor.id and not (change.active and Role.ADMIN in change.roles):
         raise Refusal("You can't take away your own admin access. Ask another admin.", field="roles")
     user.roles, user.active = _role_names(change.roles), change.active
+    log_account("access changed", user)
     if not user.active:
         # Or they would work again when the user is let back in.
         credentials.revoke_all(call, "session", user.id)

@@ -194,6 +194,13 @@ def test_guesses_from_many_places_do_not_shut_out_a_browser_that_has_signed_in(
     assert guess(signed_in, invited["name"], 6) == [422] * 5 + [429]
 
 
+def test_guesses_at_a_shared_browser_do_not_shut_out_the_users_other_one(visitor_at, invited, signed_in):
+    own = visitor_at(7)
+    assert sign_in(own, invited["name"]).status == 200
+    assert guess(signed_in, invited["name"], 6)[-1] == 429
+    assert sign_in(own, invited["name"]).status == 200
+
+
 def test_an_address_has_a_limit_over_all_names_and_another_for_links(visitor_at, invited, monkeypatch):
     monkeypatch.setattr(throttle, "MOST_FROM_AN_ADDRESS", 2)
     guesser = visitor_at(1)

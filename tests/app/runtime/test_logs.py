@@ -119,3 +119,11 @@ raise ValueError("Not postgresql://lab:secret@db/lab")
     assert complaint.startswith("fruitlab: Cannot write the log in ")
     assert warning.endswith(" Slow. (job FIT) (row_id 7)")
     assert failure.endswith(" The training process failed. ValueError: Not [hidden]")
+
+
+def test_a_change_to_an_account_names_it(written, lab, admin):
+    name = unique("new")
+    user = ok(admin.api.post("/users", json={"name": name, "roles": ["viewer"]}))
+    ok(admin.api.put(f"/users/{user['id']}", json={"roles": ["operator"], "active": True}))
+    about = [(line["message"], line["roles"]) for line in written.lines if line.get("account") == name]
+    assert about == [("added", ["viewer"]), ("access changed", ["operator"])]
