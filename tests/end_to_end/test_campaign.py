@@ -47,7 +47,7 @@ def test_240_fruit_go_from_a_sheet_to_equilibration_in_25_actions(lab, study, op
     with tab.expect_download() as download:
         press("Download labels")
     press("Groups", "link")
-    press("Move frost", "link")
+    press("Move the frost group", "link")
     move("Into frost", 37)
     press("Show all", "link")
     act(tab.get_by_label("Take all 240 fruit").check)
