@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from sqlalchemy import func, select, true
+from sqlalchemy import ARRAY, BigInteger, any_, func, literal, select, true
 
 from app.accounts.models import User
 from app.core.call import Call, Role
@@ -60,9 +60,8 @@ def undo(call: Call, action_id: int, wanted: Undo) -> Done:
     seqs = defaultdict(list)
     for event in events:
         seqs[event.fruit_id].append(event.seq)
-    fruit = finding.lock_where(
-        study, Fruit.id.in_(select(EventRow.fruit_id).where(EventRow.action_id == action.id))
-    )
+    # Joined to the events, a study that is new to the planner would be read once for each of them.
+    fruit = finding.lock_where(study, Fruit.id == any_(literal(list(seqs), ARRAY(BigInteger))))
     histories = ledger.histories(call.db, seqs)
     drafts = {}
     for one in fruit:
