@@ -24,11 +24,12 @@ def test_240_fruit_go_from_a_sheet_to_equilibration_in_25_actions(lab, study, op
     def act(do, *given, **named):
         actions.append(do)
         do(*given, **named)
+        # Until its styles have come, a page is as wide as its tables.
+        tab.wait_for_load_state()
         assert tab.evaluate("document.documentElement.scrollWidth") <= 390
 
     def press(name, role="button"):
         act(tab.get_by_role(role, name=name, exact=True).click)
-        tab.wait_for_load_state()
 
     def move(how, hours_ago):
         act(tab.locator("[name$=':move']").select_option, label=how)
