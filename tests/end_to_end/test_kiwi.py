@@ -59,7 +59,6 @@ def set_up_the_protocol(tab):
 
     press(tab, "Save the protocol")
     expect(tab.get_by_role("alert")).to_have_text("Shelf: Shortest (h) must be a number, not “two”.")
-    tab.wait_for_load_state()
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
     fill(tab, {"Shortest": "2"})
     press(tab, "Save the protocol")
