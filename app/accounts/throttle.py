@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
 from app.accounts.models import WrongGuess
 from app.core.call import Work
+from app.core.database import take_turn_at
 from app.core.errors import Refusal
 from app.core.secrets import digest
 from app.core.text import plural
@@ -16,7 +17,6 @@ from app.core.text import plural
 WINDOW = timedelta(minutes=5)
 # Wrong guesses in one window. One address can't use up a name's, and a whole lab may share an address.
 MOST_FROM_ONE_PLACE, MOST_FOR_A_NAME, MOST_FROM_AN_ADDRESS = 5, 20, 100
-_LOCK_CLASS = 8
 
 
 class Throttled(Refusal):
@@ -33,7 +33,7 @@ def guessing(work: Work, limits: Mapping[str, int]) -> Iterator[None]:
     keys = {digest(key): most for key, most in limits.items()}
     # Guesses sent at the same moment take turns.
     for key in sorted(keys):
-        work.db.execute(select(func.pg_advisory_xact_lock(_LOCK_CLASS, func.hashtext(key))))
+        take_turn_at(work.db, f"guesses at {key}")
     now = work.now()
     recent = (
         select(WrongGuess.at).where(WrongGuess.at.between(now - WINDOW, now)).order_by(WrongGuess.at.desc())

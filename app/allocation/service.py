@@ -39,10 +39,8 @@ def allocate(call: Call, slug: str, wanted: Allocation) -> Done:
     study = open_study(call, slug, Role.TECHNICIAN)
     if not (groups := study.protocol.groups):
         raise Refusal("This study's protocol has no groups.")
-    fruit = finding.lock_where(
-        study, *((*UNGROUPED, Fruit.batch == wanted.batch) if wanted.batch else UNALLOCATED)
-    )
-    if not fruit:
+    drawn = (*UNGROUPED, Fruit.batch == wanted.batch) if wanted.batch else UNALLOCATED
+    if not (fruit := finding.lock_where(study, *drawn)):
         raise Refusal(
             "No fruit is without a group there. To draw again, undo the allocation first.", field="batch"
         )

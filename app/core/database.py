@@ -14,17 +14,20 @@ from psycopg.rows import namedtuple_row
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    ColumnElement,
     DateTime,
     Engine,
     MetaData,
     Text,
+    any_,
     create_engine,
     event,
+    literal,
     make_url,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.exc import InvalidatePoolError, OperationalError
-from sqlalchemy.orm import DeclarativeBase, Session
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
 JsonObject = dict[str, Any]
@@ -129,6 +132,16 @@ def run_sql(db: Session, sql: str, parameters: Mapping[str, object]) -> list[Any
     with driver_connection(db).cursor(row_factory=namedtuple_row) as cursor:
         cursor.execute(sql.encode(), parameters)
         return [] if cursor.rownumber is None else cursor.fetchall()
+
+
+def take_turn_at(db: Session, what: str) -> None:
+    """Waits until any other transaction that has named the same thing has ended."""
+    run_sql(db, "SELECT pg_advisory_xact_lock(hashtextextended(%(what)s, 0))", {"what": what})
+
+
+def has_id_in(column: Mapped[int], ids: Iterable[int]) -> ColumnElement[bool]:
+    """Like `in_`, but as one parameter, however many there are."""
+    return column == any_(literal(list(ids), ARRAY(BigInteger)))
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ARRAY, BigInteger, any_, func, literal, select, true
+from sqlalchemy import func, select, true
 
 from app.accounts.models import User
 from app.core.call import Call, Role
+from app.core.database import has_id_in
 from app.core.errors import Conflict, ReasonNeeded, Refusal
 from app.core.schema import Page, Paging
 from app.corrections.schemas import ActionView, Undo
@@ -61,7 +62,7 @@ def undo(call: Call, action_id: int, wanted: Undo) -> Done:
     for event in events:
         seqs[event.fruit_id].append(event.seq)
     # Joined to the events, a study that is new to the planner would be read once for each of them.
-    fruit = finding.lock_where(study, Fruit.id == any_(literal(list(seqs), ARRAY(BigInteger))))
+    fruit = finding.lock_where(study, has_id_in(Fruit.id, seqs))
     histories = ledger.histories(call.db, seqs)
     drafts = {}
     for one in fruit:
@@ -76,9 +77,9 @@ def undo(call: Call, action_id: int, wanted: Undo) -> Done:
         history, own = histories[one.id], seqs[one.id]
         is_partial = len(drafts.get(one, ())) < len(own)
         if (
-            (is_exchange and is_partial)
+            (is_partial and (is_exchange or is_redone_exchange))
             or _is_built_on(history, own, is_exchange)
-            or (is_redone_exchange and (is_partial or _was_rewritten_after(history, max(own))))
+            or (is_redone_exchange and _was_rewritten_after(history, max(own)))
         ):
             raise Conflict(f"That entry of {one.code} has been changed again. Undo the later change first.")
     summary = f"Undid: {action.summary}"

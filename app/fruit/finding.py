@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import ARRAY, ColumnElement, Text, any_, bindparam, func, literal, select
 
 from app.core.call import Call
-from app.core.database import run_sql
+from app.core.database import take_turn_at
 from app.core.errors import Conflict, NotFound, Refusal
 from app.core.text import some_of
 from app.fruit.models import Fruit
@@ -32,8 +32,7 @@ def lock_where(study: OpenStudy, *conditions: ColumnElement[bool]) -> Sequence[F
 
 def take_turn(study: OpenStudy) -> None:
     """For work that hands out codes or slots, which no row lock covers. Call it before locking fruit."""
-    locking = "SELECT pg_advisory_xact_lock(hashtextextended(%(key)s, 0))"
-    run_sql(study.call.db, locking, {"key": f"codes and slots of study {study.row.id}"})
+    take_turn_at(study.call.db, f"codes and slots of study {study.row.id}")
 
 
 def lock_matching(study: OpenStudy, codes: Sequence[str]) -> dict[str, Fruit]:

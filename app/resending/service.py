@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from cryptography.fernet import Fernet
-from sqlalchemy import bindparam, delete, func, select, tuple_
+from sqlalchemy import bindparam, delete, select, tuple_
 from sqlalchemy.dialects.postgresql import insert
 
 from app.core.call import Call, Role
+from app.core.database import take_turn_at
 from app.core.errors import Refusal
 from app.core.secrets import digest
 from app.resending.fingerprint import Fingerprint
@@ -21,7 +22,6 @@ HEADER = "Idempotency-Key"
 KEY_PATTERN = r"[!-~]{1,255}"
 LIFETIME = timedelta(days=7)
 
-_TAKE_TURN = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("name"), 0)))
 _KEPT = select(KeptReply.__table__).where(
     KeptReply.user_id == bindparam("user"),
     KeptReply.key == bindparam("key"),
@@ -59,7 +59,7 @@ class Sending:
 def earlier_reply(call: Call, sending: Sending) -> tuple[int, bytes] | None:
     """Waits until a sending that is still under way has ended. Call it before taking any other lock."""
     db = call.db.connection()
-    db.execute(_TAKE_TURN, {"name": f"key {sending.key} of user {call.actor.id}"})
+    take_turn_at(call.db, f"key {sending.key} of user {call.actor.id}")
     kept = db.execute(_KEPT, {"user": call.actor.id, "key": sending.key, "now": call.now()}).first()
     if kept is None:
         return None

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, BigInteger, any_, literal, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.blobs import store
-from app.core.database import ROWS_PER_STATEMENT, JsonObject, insert_rows, run_sql
+from app.core.database import ROWS_PER_STATEMENT, JsonObject, has_id_in, insert_rows, run_sql
 from app.trials.models import Trial
 from ml.signals import Sample, Signal
 
@@ -79,7 +79,7 @@ def bytes_of(signals: Sample) -> int:
 
 def find(db: Session, ids: Iterable[int]) -> dict[int, Any]:
     """Plain rows by id: many thousands of mapped objects would be slow."""
-    query = select(Trial.__table__).where(Trial.id == any_(literal(list(ids), ARRAY(BigInteger))))
+    query = select(Trial.__table__).where(has_id_in(Trial.id, ids))
     return {row.id: row for row in db.execute(query)}
 
 
