@@ -29,6 +29,17 @@ def api(demo_folder):
     return demo_folder.api(demo_folder.start().command("token", "create", "demo"))
 
 
+# The script can then lean on nothing of ours, nor on Arrow, which only the server needs.
+WITHOUT_OURS = """
+import sys
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("app", "ml", "devices", "pyarrow"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
+"""
+
+
 def press(tab, label):
     tab.get_by_role("button", name=label, exact=True).click()
 
@@ -50,12 +61,10 @@ def test_fruit_wait_at_each_step_and_a_first_run_is_queued(demo, api):
 def test_the_manuals_walk_through_goes_from_a_token_to_a_model(demo):
     manual = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text("utf-8")
     script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
-    # None in sys.modules makes an import fail, so the script can lean on nothing of ours.
-    without_ours = "import sys; sys.modules.update(dict.fromkeys(['app', 'ml', 'devices']))\n"
     token = demo.command("token", "create", "demo")
     settings = environment(FRUITLAB_URL=demo.address, FRUITLAB_TOKEN=token, NO_PROXY="127.0.0.1")
     done = subprocess.run(
-        [sys.executable, "-c", without_ours + script], env=settings, capture_output=True, text=True
+        [sys.executable, "-c", WITHOUT_OURS + script], env=settings, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert float(done.stdout.split()[-1]) > 0.7

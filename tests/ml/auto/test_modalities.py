@@ -203,6 +203,17 @@ def test_any_sound_photo_and_spectrum_get_probabilities(fused, pixels, spikes):
     assert fused.model.predict([sample]).sum() == pytest.approx(1)
 
 
+@settings(max_examples=25)
+@given(arrays.arrays(np.int32, (51, 1)))
+def test_any_counts_get_probabilities_or_are_refused_for_their_units(fused, counts):
+    try:
+        assert fused.model.predict(
+            [{"spectrum": Signal(counts, wavelength_nm=GRID_NM)}]
+        ).sum() == pytest.approx(1)
+    except Untrainable as refusal:
+        assert "times apart" in str(refusal)
+
+
 @pytest.mark.parametrize(("channels", "level"), [(1, 1.0), (2, 0.0), (2000, 5.0)])
 def test_a_dead_spectrometer_gives_the_mean(channels, level):
     sample = {"nir": Signal(np.full((channels, 1), level), wavelength_nm=400.0 + np.arange(channels))}
